@@ -1,23 +1,34 @@
 """What the benchmark scripts share: inputs, whole-process timing, scores and tables."""
 
+import functools
 import gzip
+import hashlib
 import json
 import os
 import platform
+import shutil
 import subprocess
 import sys
 import tempfile
-from collections.abc import Iterable, Mapping, Sequence
+import time
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 TOP = Path(__file__).resolve().parents[1]
-WARPSNE = Path(os.environ.get("WARPSNE_BUILD", TOP / "build")).resolve() / "bin" / "warpsne"
+BUILD = Path(os.environ.get("WARPSNE_BUILD", TOP / "build")).resolve()
+WARPSNE = BUILD / "bin" / "warpsne"
 CACHE = TOP / ".cache" / "bench"
 FASHION_MNIST = Path(os.environ.get("FASHION_MNIST", "/usr/share/datasets/fashion-mnist"))
 CORES = len(os.sched_getaffinity(0))
+
+Request = dict[str, Any]
+"""The files and options of one call, by name."""
+Action = Callable[[], Any]
+"""The part of a call that is timed. Whatever makes it is not."""
 
 # A child's peak memory starts from its parent's, so a small fresh process does the measuring.
 _STOPWATCH = """
@@ -57,6 +68,42 @@ def measure(command: Sequence[object], env: Mapping[str, str] | None = None) -> 
 
 def warpsne(*arguments: object) -> Measurement:
     return measure([WARPSNE, *arguments, "--quiet"])
+
+
+def best_of(prepare: Callable[[Request], Action], request: Request) -> tuple[float, Any]:
+    """The least seconds of an action, and its result. It runs up to request["repeats"] times,
+    until request["patience"] seconds have gone, each time with an empty folder request["out"]."""
+    first, times = time.perf_counter(), []
+    for _ in range(request.get("repeats", 1)):
+        result = None
+        if "out" in request:
+            shutil.rmtree(request["out"], ignore_errors=True)
+            os.makedirs(request["out"])
+        action = prepare(request)
+        started = time.perf_counter()
+        result = action()
+        times.append(time.perf_counter() - started)
+        if time.perf_counter() - first > request.get("patience", 0):
+            break
+    return min(times), result
+
+
+def run_script(script: str, name: str, request: Request) -> Measurement:
+    """Runs `script NAME REQUEST` from this folder, with the built package within reach."""
+    here = Path(__file__).parent
+    command = [sys.executable, here / script, name, json.dumps(request, default=str)]
+    return measure(command, {"PYTHONPATH": f"{here}:{BUILD / 'python'}", "MPLBACKEND": "agg"})
+
+
+@functools.cache
+def digest(path: Path) -> str:
+    """The SHA-256 of a file, or of a folder's files."""
+    whole = hashlib.sha256()
+    for file in sorted(path.iterdir()) if path.is_dir() else [path]:
+        with file.open("rb") as stream:
+            while block := stream.read(1 << 20):
+                whole.update(block)
+    return whole.hexdigest()
 
 
 def score(data: Path, maps: Sequence[Path], judge: Path | None = None) -> list[dict[str, float]]:

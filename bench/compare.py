@@ -4,36 +4,23 @@ Times and peak memory are those of whole processes, on the cores that this scrip
 """
 
 import argparse
-import hashlib
 import importlib.metadata
-import json
 import statistics
 import sys
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict
 from pathlib import Path
 
 import numpy as np
 
 import common
+from peers import store
+from peers.store import Result
 
-PEERS = {"opentsne": "openTSNE", "intelex": "scikit-learn-intelex"}
+PEERS = ("opentsne", "intelex")
 SCHEDULES = ("fast", "classic")
 
 
-@dataclass
-class Result:
-    tool: str
-    version: str
-    seconds: float
-    peak_bytes: int
-    machine: str
-    input_sha256: str
-    map: str
-    stored: bool = False
-    scores: dict[str, float] = field(default_factory=dict)
-
-
-def run_warpsne(data: Path, digest: str, schedule: str, options: argparse.Namespace) -> Result:
+def run_warpsne(data: Path, schedule: str, options: argparse.Namespace) -> Result:
     target = options.output / f"{data.stem}.{schedule}.npy"
     arguments = ["embed", data, "-o", target, "--report", target.with_suffix(".json")]
     arguments += ["--schedule", schedule, "--device", options.device]
@@ -41,35 +28,21 @@ def run_warpsne(data: Path, digest: str, schedule: str, options: argparse.Namesp
     version = common.measure([common.WARPSNE, "--version"]).output.split()[-1]
     seconds = statistics.median(run.seconds for run in runs)
     peak = max(run.peak_bytes for run in runs)
-    return Result(
-        f"warpsne {schedule}", version, seconds, peak, common.machine(), digest, str(target)
-    )
+    tool, digest = f"warpsne {schedule}", common.digest(data)
+    return Result(tool, version, seconds, peak, common.machine(), digest, str(target))
 
 
-def run_peer(data: Path, digest: str, peer: str, options: argparse.Namespace) -> Result:
-    target = (options.store or options.output) / f"{data.stem}.{peer}.npy"
-    record = target.with_suffix(".json")
-    if options.store and record.exists() and target.exists():
-        earlier = Result(**{**json.loads(record.read_text()), "map": str(target), "stored": True})
-        if (earlier.input_sha256, earlier.machine) == (digest, common.machine()):
-            return earlier
-        print(f"{record} is from other data or other cores; running again", file=sys.stderr)
-    version = importlib.metadata.version(PEERS[peer])
-    record.unlink(missing_ok=True)
-    run = common.measure([sys.executable, Path(__file__).with_name("peer.py"), peer, data, target])
-    result = Result(
-        PEERS[peer], version, run.seconds, run.peak_bytes, common.machine(), digest, str(target)
-    )
-    common.write_json(record, asdict(result))
-    return result
+def run_peer(data: Path, peer: str, options: argparse.Namespace) -> Result:
+    folder, request = options.store or options.output, {"input": data}
+    earlier = store.find(folder, f"{data.stem}.{peer}", data) if options.store else None
+    return earlier or store.run(folder, f"{data.stem}.{peer}", peer, request)
 
 
 def compare(data: Path, options: argparse.Namespace) -> list[Result]:
-    digest = hashlib.sha256(data.read_bytes()).hexdigest()
     results = []
     for tool in [*options.schedules, *options.peers]:
         print(f"{data.name}: {tool}", file=sys.stderr, flush=True)
-        results.append((run_peer if tool in PEERS else run_warpsne)(data, digest, tool, options))
+        results.append((run_peer if tool in PEERS else run_warpsne)(data, tool, options))
     scores = common.score(data, [Path(result.map) for result in results], options.judge)
     for result, figures in zip(results, scores, strict=True):
         result.scores = figures
@@ -98,17 +71,22 @@ def table(results: dict[Path, list[Result]]) -> str:
     return f"{common.markdown_table(header, lines)}\n\n{note}\n"
 
 
+def add_shared_options(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("--peers", nargs="*", choices=PEERS, default=list(PEERS), help="none, one or both")
+    add("--device", choices=("cpu", "cuda"), default="cpu")
+    add("--store", type=Path, help="folder that keeps the peers' maps and times for reuse")
+    add("--judge", type=Path, help="another scoring script with the interface of quality.py")
+
+
 def parse_options() -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=__doc__)
     add = parser.add_argument
     add("inputs", nargs="*", type=Path, help=".npy files [Fashion-MNIST and generated points]")
     add("-o", "--output", type=Path, default=Path("build/bench"), help="folder for all results")
-    add("--peers", nargs="*", choices=PEERS, default=list(PEERS), help="none, one or both")
     add("--schedules", nargs="+", choices=SCHEDULES, default=list(SCHEDULES))
-    add("--device", choices=("cpu", "cuda"), default="cpu")
     add("--repeats", type=int, default=3, help="runs of warpsne, whose median time counts [3]")
-    add("--store", type=Path, help="folder that keeps the peers' maps and times for reuse")
-    add("--judge", type=Path, help="another scoring script with the interface of quality.py")
+    add_shared_options(parser)
     options = parser.parse_args()
     for path in [common.WARPSNE, *options.inputs, *filter(None, [options.judge])]:
         if not path.is_file():

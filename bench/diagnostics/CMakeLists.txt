@@ -1,3 +1,0 @@
-add_executable(diagnostics_bench)
-warpsne_use_folder(diagnostics_bench)
-target_link_libraries(diagnostics_bench PRIVATE warpsne)
