@@ -1,7 +1,7 @@
 # A thin cover over CMakePresets.json. Each target first installs the packages that it lacks.
 SHELL := bash
 .NOTPARALLEL:
-.PHONY: all demo test lint bench gpu-pack wheel install setup clean
+.PHONY: all demo test lint bench bench-all gpu-pack wheel install setup clean
 
 PACKAGES := tools/setup/packages.sh
 VENV := tools/setup/venv.sh .venv tools/setup/requirements.txt
@@ -35,6 +35,11 @@ bench: all ## compares with openTSNE and scikit-learn-intelex; ARGS="..." goes t
 	@$(PACKAGES) demo python
 	@tools/setup/venv.sh .cache/bench-venv bench/requirements.txt
 	@$(ENV) .cache/bench-venv/bin/python bench/compare.py $(ARGS)
+
+bench-all: setup ## times every feature through every interface; ARGS="..." goes to bench/everything.py
+	@$(ENV) cmake --preset test && cmake --build --preset test
+	@tools/setup/venv.sh .cache/bench-venv bench/requirements.txt
+	@$(ENV) .cache/bench-venv/bin/python bench/everything.py $(ARGS)
 
 gpu-pack: setup ## build/gpu-check.tar.xz, for a GPU node with no network; ARGS="..." goes to pack.py
 	@$(ENV) cmake --preset test && cmake --build --preset test
