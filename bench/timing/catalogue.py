@@ -62,14 +62,15 @@ def _jobs() -> Iterator[Feature]:
     yield Feature("embed, TSNE()", "estimator", times(1, "embed"), usual_rows=MEDIUM)
     yield Feature("embed, scanpy", "scanpy", times(1, "embed"), usual_rows=MEDIUM)
     for metric in METRICS:
-        yield replace(_variant(metric, metric=metric), usual_rows=MEDIUM)
+        peers = MAP_PEERS if metric in ("cosine", "manhattan") else ("intelex",)
+        yield replace(_variant(metric, peers, metric=metric), usual_rows=MEDIUM)
     for dims in (1, 3):
         yield _variant(f"{dims}-D", ["opentsne"], dims=dims)
     for schedule in ("classic", "opt-sne"):
         yield _variant(schedule, schedule=schedule)
     yield _variant("heavy tails", ["opentsne"], dof=0.6)
     yield _variant("perplexity 5", perplexity=5)
-    wide = _variant("perplexity 500", perplexity=500)
+    wide = _variant("perplexity 500", ["opentsne"], perplexity=500)
     yield replace(wide, usual_rows=MEDIUM, least_rows=1000)
     yield replace(_variant("perplexities 30 and 100", (), perplexity=[30, 100]), usual_rows=MEDIUM)
     for name in ("duplicates", "uneven"):

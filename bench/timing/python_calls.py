@@ -1,7 +1,12 @@
-"""python_calls.py CALL REQUEST: times one call of the Python package, and prints the seconds."""
+"""python_calls.py CALL REQUEST: times one call of the Python package, and prints the seconds.
 
+Modules that a call would import on first use are imported before it is timed.
+"""
+
+import importlib
 import json
 import sys
+import time
 import warnings
 from collections.abc import Callable
 from pathlib import Path
@@ -21,7 +26,7 @@ def _options(request: Request) -> dict[str, Any]:
 
 def _input(request: Request) -> Any:
     if not request["input"].endswith(".npz"):
-        return np.load(request["input"])
+        return np.load(request["input"]).astype(np.float32, copy=False)
     import scipy.sparse
 
     return scipy.sparse.load_npz(request["input"])
@@ -63,6 +68,7 @@ def _graph(warpsne: Any, request: Request) -> Any:
 
 
 def _affinities(warpsne: Any, request: Request) -> Action:
+    importlib.import_module("scipy.sparse")
     graph = _graph(warpsne, request)
     return lambda: warpsne.affinities(graph, device=request["device"])
 
@@ -75,13 +81,14 @@ def _estimator(warpsne: Any, request: Request) -> Action:
 def _scanpy(warpsne: Any, request: Request) -> Action:
     import anndata
 
+    importlib.import_module("warpsne.estimator")
     data = _input(request)
     cells = anndata.AnnData(data, obsm={"X_pca": data})
     return lambda: warpsne.tsne(cells, use_rep="X_pca", device=request["device"])
 
 
 def _place(warpsne: Any, request: Request) -> Action:
-    run, later = warpsne.load(request["earlier_run"]), np.load(request["later"])
+    run, later = warpsne.load(request["earlier_run"]), np.load(request["later"]).astype(np.float32)
     return lambda: run.place(later, device=request["device"])
 
 
@@ -98,14 +105,14 @@ def _select(warpsne: Any, request: Request) -> Action:
 
 
 def _plot(warpsne: Any, request: Request) -> Action:
-    import matplotlib.pyplot  # noqa: F401  (so that importing it is not timed)
-
+    importlib.import_module("matplotlib.pyplot")
     run, colour = warpsne.load(request["run"]), request["colour"]
     target = Path(request["out"]) / "plot.png"
     return lambda: warpsne.plot.map(run, None if colour == "labels" else colour).savefig(target)
 
 
 def _read(warpsne: Any, request: Request) -> Action:
+    importlib.import_module("scipy.sparse")
     options = {name: request[name] for name in ("raw", "transform") if name in request}
     return lambda: warpsne.read(request["input"], **options)
 
@@ -168,9 +175,20 @@ FOR_WORKSPACE = {
     "save_affinities": _on_input(_save_affinities),
 }
 
-if __name__ == "__main__":
+
+def main() -> None:
     import warpsne
 
     warnings.simplefilter("ignore", warpsne.Notice)
-    call = (CALLS | FOR_WORKSPACE)[sys.argv[1]]
-    print(best_of(lambda request: call(warpsne, request), json.loads(sys.argv[2]))[0])
+    call, request = (CALLS | FOR_WORKSPACE)[sys.argv[1]], json.loads(sys.argv[2])
+
+    def prepare(request: Request) -> Action:
+        action = call(warpsne, request)
+        time.sleep(0.05)  # NumPy's and SciPy's threads spin for a while after they start.
+        return action
+
+    print(best_of(prepare, request)[0])
+
+
+if __name__ == "__main__":
+    main()

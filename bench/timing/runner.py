@@ -3,6 +3,7 @@
 import argparse
 import re
 import shutil
+import sys
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -84,7 +85,7 @@ class Runner:
             self.rates,
             rows,
             cols,
-            sum(_sizes(data)),
+            max(sum(_sizes(data)), 4 * rows * cols),
             timing.reply_bytes or sum(written),
             len(written),
             timing.report,
@@ -103,7 +104,11 @@ class Runner:
             if folder and (earlier := store.find(folder, name, request["input"])):
                 yield earlier
             elif wanted[self.options.peers] and PEERS[peer].installed():
-                yield store.run(folder or self.options.output / "maps", name, peer, request)
+                try:
+                    yield store.run(folder or self.options.output / "maps", name, peer, request)
+                except RuntimeError as error:
+                    reason = str(error).strip().splitlines()[-1]
+                    print(f"{PEERS[peer].title} fails at {feature.name}: {reason}", file=sys.stderr)
 
     def _fastest_peer(self, feature: Feature) -> store.Result | None:
         if feature.name not in self.peers:
@@ -123,9 +128,8 @@ class Runner:
         row = Row(feature.name, self.space.rows, interface, timing.seconds, name, floor(facts))
         row.data, row.peak_bytes, row.wraps = self.space.name, timing.peak_bytes, wraps
         if peer := self._fastest_peer(feature):
-            whole = interface == "command" and bool(peer.map) and feature.call == "embed"
             row.peer = peer.tool + (" (stored)" if peer.stored else "")
-            row.peer_seconds = peer.seconds if whole else peer.call_seconds or peer.seconds
+            row.peer_seconds = peer.call_seconds or peer.seconds
         if self.options.scores and interface == "library":
             row.scores = self._scores(feature)
         return row

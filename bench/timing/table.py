@@ -1,7 +1,6 @@
 """The results, as one table with the largest gap first, and as JSON."""
 
 import json
-import math
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 
@@ -30,9 +29,8 @@ class Row:
 
     @property
     def beside(self) -> tuple[str, float]:
-        """The fastest peer or else the floor. A wrapper is held to the lesser of the two."""
-        ceiling = self.floor_seconds if self.wraps else math.inf
-        if self.peer and self.peer_seconds and self.peer_seconds < ceiling:
+        """The fastest peer or else the floor. For a wrapper, a peer would hide what it adds."""
+        if self.peer and self.peer_seconds and not self.wraps:
             return self.peer, self.peer_seconds
         return f"floor: {self.floor}", self.floor_seconds
 

@@ -28,9 +28,8 @@ class Workspace:
         self.name = f"generated-{rows}"
         self.folder = cache / self.name
         if self.source:
-            array = arrays[self.source]
-            self.whole = len(array) == rows and array.dtype == np.float32
-            self.name = self.source.stem + ("" if len(array) == rows else f"-{rows}")
+            self.whole = len(arrays[self.source]) == rows
+            self.name = self.source.stem + ("" if self.whole else f"-{rows}")
             self.folder = cache / f"{self.name}.{common.digest(self.source)[:8]}"
 
     def file(self, name: str) -> Path:
@@ -81,7 +80,7 @@ def _labels(space: Workspace) -> np.ndarray:
     if space.source and space.source.with_suffix(".labels.npy").exists():
         own = space.draw(np.load(space.source.with_suffix(".labels.npy")))
         return np.unique(own, return_inverse=True)[1].astype(np.int32)
-    points = space.load("points.npy")
+    points = space.load("points.npy").astype(np.float32)
     return np.argmax(points @ points[:10].T - (points[:10] ** 2).sum(1) / 2, 1).astype(np.int32)
 
 
