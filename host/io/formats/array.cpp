@@ -120,9 +120,9 @@ class ArrayReader : public Reader {
   StoredArray array_;
 };
 
-/// Calls use(position in the file, the value's bytes) for every value.
+/// Calls use(position in the file, the bytes of some whole values) for all of them, in order.
 template <class Use>
-void each_stored_value(const StoredArray& array, const Use& use) {
+void each_stored_block(const StoredArray& array, const Use& use) {
   const std::size_t count = array.checked_count();
   const std::size_t item = array.type.bytes;
   const std::size_t step = rows_per_block(item);
@@ -132,10 +132,36 @@ void each_stored_value(const StoredArray& array, const Use& use) {
         return ByteRange{array.offset + block * step * item,
                          std::min(step, count - block * step) * item};
       },
-      [&](std::size_t block, std::string_view bytes, int) {
-        for (std::size_t i = 0; i * item < bytes.size(); ++i)
-          use(block * step + i, &bytes[i * item]);
-      });
+      [&](std::size_t block, std::string_view bytes, int) { use(block * step, bytes); });
+}
+
+/// Returns false, with `to` undefined, unless every value is plainly one that T can hold.
+template <class T>
+bool convert_plain(std::span<const double> values, T* __restrict to) {
+  // Past 2^53, doubles have lost digits of the stored integers.
+  constexpr double most = std::min<double>(std::numeric_limits<T>::max(), 0x1p53 - 1);
+  constexpr double least = std::max<double>(std::numeric_limits<T>::lowest(), -most);
+  bool plain = true;
+  for (std::size_t i = 0; i < values.size(); ++i) {
+    const bool in_range = values[i] >= least && values[i] <= most;
+    to[i] = static_cast<T>(in_range ? values[i] : 0);
+    plain &= std::is_floating_point_v<T> ? in_range : static_cast<double>(to[i]) == values[i];
+  }
+  return plain;
+}
+
+template <class T>
+T convert_exactly(const StoredArray& array, std::size_t position, const char* from) {
+  constexpr bool real = std::is_floating_point_v<T>;
+  const long double value = decode_exactly(array.type, from);
+  const bool in_range =
+      value >= std::numeric_limits<T>::lowest() && value <= std::numeric_limits<T>::max();
+  if (real ? in_range || !std::isfinite(value) : in_range && value == std::trunc(value)) {
+    return static_cast<T>(value);
+  }
+  refuse(array.bytes->name(), "value {} is {}, but {} from {} to {} is needed", position + 1,
+         static_cast<double>(value), real ? "a number" : "a whole number",
+         +std::numeric_limits<T>::lowest(), +std::numeric_limits<T>::max());
 }
 
 /// NumPy pads text with zeros, and stores U as UTF-32.
@@ -187,20 +213,15 @@ NpyArray<T> read_array(const StoredArray& array) {
     array.bytes->read_some(array.offset + all.size(), 1);
     return result;
   }
-  each_stored_value(array, [&](std::size_t position, const char* from) {
-    const long double value = decode_exactly(array.type, from);
-    if (turned) position = row_major_position(position, array.shape);
-    const bool in_range =
-        value >= std::numeric_limits<T>::lowest() && value <= std::numeric_limits<T>::max();
-    const bool fits = kind == 'f'
-                          ? in_range || !std::isfinite(value)
-                          : in_range && (array.type.kind != 'f' || value == std::trunc(value));
-    if (!fits) {
-      refuse(array.bytes->name(), "value {} is {}, but {} from {} to {} is needed", position + 1,
-             static_cast<double>(value), kind == 'f' ? "a number" : "a whole number",
-             +std::numeric_limits<T>::lowest(), +std::numeric_limits<T>::max());
+  std::vector<double> decoded;
+  each_stored_block(array, [&](std::size_t first, std::string_view bytes) {
+    decoded.resize(bytes.size() / array.type.bytes);
+    decode_numbers(array.type, bytes.data(), decoded.size(), decoded.data());
+    if (!turned && array.type.bytes <= 8 && convert_plain(decoded, &result.values[first])) return;
+    for (std::size_t i = 0; i < decoded.size(); ++i) {
+      const std::size_t position = turned ? row_major_position(first + i, array.shape) : first + i;
+      result.values[position] = convert_exactly<T>(array, position, &bytes[i * array.type.bytes]);
     }
-    result.values[position] = static_cast<T>(value);
   });
   return result;
 }
@@ -230,9 +251,12 @@ Column read_array_column(const StoredArray& array, const std::string& name) {
     }
   }
   TextList texts;
-  each_stored_value(array, [&](std::size_t, const char* from) {
-    texts.push_back(array.type.is_text() ? stored_text(array.type, from)
-                                         : fmt::format("{:.0f}", decode_exactly(array.type, from)));
+  each_stored_block(array, [&](std::size_t, std::string_view bytes) {
+    for (const char* from = bytes.begin(); from < bytes.end(); from += array.type.bytes) {
+      texts.push_back(array.type.is_text()
+                          ? stored_text(array.type, from)
+                          : fmt::format("{:.0f}", decode_exactly(array.type, from)));
+    }
   });
   return Column::categorical(name, texts);
 }

@@ -1,6 +1,5 @@
 // NumPy's .npz, a zip archive of .npy arrays; and SciPy's sparse matrices, which are saved as one.
 
-#include <unzip.h>
 #include <zip.h>
 
 #include <algorithm>
@@ -8,6 +7,7 @@
 
 #include "host/io/formats/array.hpp"
 #include "host/io/formats/formats.hpp"
+#include "host/io/formats/zip_member.hpp"
 #include "host/io/sparse.hpp"
 #include "host/io/text.hpp"
 #include "warpsne/io/files.hpp"
@@ -16,53 +16,6 @@ namespace warpsne::io {
 namespace {
 
 namespace fs = std::filesystem;
-
-using ZipHandle = std::unique_ptr<void, int (*)(unzFile)>;
-
-ZipHandle open_zip(const fs::path& path) {
-  ZipHandle zip(unzOpen64(path.c_str()), unzClose);
-  if (!zip)
-    refuse(path.string(),
-           "is not a whole .npz archive; it may be cut short, so copy or save it again");
-  return zip;
-}
-
-class ZipMember : public Stream {
- public:
-  ZipMember(const fs::path& path, const std::string& name, unz64_file_pos position,
-            std::uint64_t size)
-      : Stream(fmt::format("{} (array {})", path.string(), shown(name))),
-        zip_(open_zip(path)),
-        position_(position),
-        size_(std::min<std::uint64_t>(size, fs::file_size(path) * best_deflate_ratio)) {
-    ZipMember::restart();
-  }
-
-  std::uint64_t most_bytes() const override { return size_; }
-
- private:
-  void restart() override {
-    open_ = unzGoToFilePos64(zip_.get(), &position_) == UNZ_OK &&
-            unzOpenCurrentFile(zip_.get()) == UNZ_OK;
-    if (!open_)
-      refuse(name(), "is damaged, or packed in a way that numpy.savez does not use; save it again");
-  }
-
-  std::size_t next(std::span<char> into) override {
-    if (!open_) return 0;
-    const int got =
-        unzReadCurrentFile(zip_.get(), into.data(), std::min<std::size_t>(into.size(), 1U << 30));
-    open_ = got > 0;
-    if (got < 0 || (got == 0 && unzCloseCurrentFile(zip_.get()) != UNZ_OK))
-      refuse(name(), "is damaged; copy or save it again");
-    return got;
-  }
-
-  ZipHandle zip_;
-  unz64_file_pos position_;
-  std::uint64_t size_;
-  bool open_ = false;
-};
 
 class Archive {
  public:
@@ -91,7 +44,7 @@ class Archive {
     if (!has(name))
       refuse(path_.string(), "has no array {}; it holds {}", shown(name), listed(names));
     const Member& member = members_.at(name);
-    return npy_array(std::make_shared<ZipMember>(path_, name, member.position, member.size));
+    return npy_array(open_zip_member(path_, name, member.position, member.size));
   }
 
   /// Empty for an array that cannot be read, such as a pickled one.

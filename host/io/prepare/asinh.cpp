@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <numbers>
 
 #include "host/io/prepare/transform.hpp"
 
@@ -14,12 +15,25 @@ namespace warpsne::io::HWY_NAMESPACE {
 
 namespace hn = hwy::HWY_NAMESPACE;
 
+/// Within 1e-12 of the true value, which takes half the work of Highway's last digits.
+template <class Tag, class Vector>
+HWY_INLINE Vector asinh_of(Tag d, Vector x) {
+  const Vector size = hn::Abs(x);
+  // Past 2^28, 1 is lost beside the square, and asinh is ln(size) + ln(2).
+  const auto huge = hn::Gt(size, hn::Set(d, 0x1p28));
+  const Vector root = hn::Sqrt(hn::MulAdd(x, x, hn::Set(d, 1)));
+  const Vector logarithm = hn::Add(hn::Log(d, hn::Add(size, hn::IfThenZeroElse(huge, root))),
+                                   hn::IfThenElseZero(huge, hn::Set(d, std::numbers::ln2)));
+  const Vector series = hn::MulAdd(hn::Mul(x, x), hn::Mul(x, hn::Set(d, -1.0 / 6)), x);
+  return hn::IfThenElse(hn::Lt(size, hn::Set(d, 0x1p-10)), series, hn::CopySign(logarithm, x));
+}
+
 void asinh_lanes(double* values, std::size_t count, double factor) {
   constexpr std::size_t most_lanes = 8;
   const hn::CappedTag<double, most_lanes> d;
   const auto step = [&](double* at) HWY_ATTR {
     const auto x = hn::Mul(hn::LoadU(d, at), hn::Set(d, factor));
-    hn::StoreU(hn::IfThenElse(hn::IsFinite(x), hn::Asinh(d, x), x), d, at);
+    hn::StoreU(hn::IfThenElse(hn::IsFinite(x), asinh_of(d, x), x), d, at);
   };
   std::size_t i = 0;
   for (; i + hn::Lanes(d) <= count; i += hn::Lanes(d)) step(values + i);
