@@ -3,5 +3,5 @@ pkg_check_modules(HIGHWAY_SORT REQUIRED IMPORTED_TARGET libhwy-contrib)
 find_package(nlohmann_json REQUIRED)
 
 warpsne_add_part(quality PkgConfig::HIGHWAY PkgConfig::HIGHWAY_SORT nlohmann_json::nlohmann_json)
-# It includes itself once for each instruction set.
-set_source_files_properties(space_scan.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+# They include themselves once for each instruction set.
+set_source_files_properties(map_tree_search.cpp space_scan.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
