@@ -22,6 +22,12 @@ constexpr const char* sparse_name = "the sparse matrix";
 struct Moments {
   std::vector<double> mean;
   double scatter = 0;  ///< the sum of all squared deviations
+
+  /// Whether the squares are in range, and taking off the mean loses few digits, as with counts.
+  bool suit_single_precision(std::size_t rows) const {
+    const double offset = std::inner_product(mean.begin(), mean.end(), mean.begin(), 0.0);
+    return scatter > 1e-15 && scatter < 1e30 && static_cast<double>(rows) * offset < 16 * scatter;
+  }
 };
 
 Moments moments_of(const SparseMatrix& data) {
@@ -61,7 +67,8 @@ Pca fit_pca(Engine& engine, const SparseMatrix& data, int components, std::uint6
   const auto product = [&](std::span<const double> block, std::size_t) {
     stage.part(static_cast<double>(++round) / sparse_rounds);
     std::vector<double> image(block.size());
-    detail::scatter_product(data, moments.mean, block, image, context.workers());
+    detail::scatter_product(data, moments.mean, block, image,
+                            moments.suit_single_precision(data.rows()), context.workers());
     // Relative to the total, the iteration's own squares stay in range.
     for (double& value : image) value /= moments.scatter;
     return image;

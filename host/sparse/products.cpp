@@ -12,75 +12,114 @@
 namespace warpsne::detail {
 namespace {
 
-constexpr std::size_t chunk_rows = 2048;
+/// Parts that are summed at once hold at most so many bytes of sums, or there is one at a time.
+constexpr std::size_t most_partial_bytes = std::size_t{1} << 29;
 
-/// Adds the row's entries in the columns [first, last), times `factors`, to those rows of `sums`.
-WARPSNE_WIDE_LOOP void add_outer_product(const SparseMatrix& matrix, std::size_t row,
-                                         std::span<const std::size_t, 2> columns,
-                                         std::span<const double> factors, double* __restrict sums) {
-  for (std::uint64_t at = matrix.offsets[row]; at < matrix.offsets[row + 1]; ++at) {
-    const std::size_t col = matrix.indices[at];
-    if (col < columns[0] || col >= columns[1]) continue;
-    const double value = matrix.values[at];
-    double* sum = sums + col * factors.size();
-    for (std::size_t j = 0; j < factors.size(); ++j) sum[j] += value * factors[j];
+template <class Real>
+[[gnu::always_inline]] inline void add_row(const SparseMatrix& matrix, std::size_t row,
+                                           const Real* __restrict b, Real* __restrict result,
+                                           std::size_t width) {
+  const float* values = matrix.values.data();
+  const auto factors = [&](std::uint64_t at) { return b + matrix.indices[at] * width; };
+  std::uint64_t at = matrix.offsets[row];
+  for (; at + 4 <= matrix.offsets[row + 1]; at += 4) {
+    const Real v0 = values[at], v1 = values[at + 1], v2 = values[at + 2], v3 = values[at + 3];
+    const Real *b0 = factors(at), *b1 = factors(at + 1), *b2 = factors(at + 2),
+               *b3 = factors(at + 3);
+    for (std::size_t j = 0; j < width; ++j) {
+      result[j] += (v0 * b0[j] + v1 * b1[j]) + (v2 * b2[j] + v3 * b3[j]);
+    }
+  }
+  for (; at < matrix.offsets[row + 1]; ++at) {
+    const Real value = values[at];
+    const Real* b0 = factors(at);
+    for (std::size_t j = 0; j < width; ++j) result[j] += value * b0[j];
   }
 }
 
-/// Boundaries of ranges of columns that hold about as many entries each.
-std::vector<std::size_t> column_ranges(const SparseMatrix& matrix, std::size_t parts) {
-  std::vector<Index> sample;
-  const std::size_t stride = matrix.indices.size() / 4096 + 1;
-  for (std::size_t at = 0; at < matrix.indices.size(); at += stride) {
-    sample.push_back(matrix.indices[at]);
+/// One factor of the product, with -mean * b as its `shift`.
+template <class Real>
+struct Directions {
+  Buffer<Real> b;
+  std::vector<Real> shift;
+};
+
+/// Adds what some rows give to the product. The scores of all rows sum to 0, so the left side
+/// needs no centring.
+template <class Real>
+[[gnu::always_inline]] inline void add_scatter(const SparseMatrix& matrix, std::size_t begin,
+                                               std::size_t end, const Directions<Real>& directions,
+                                               Real* __restrict sums) {
+  const std::size_t width = directions.shift.size();
+  Buffer<Real> buffer(width);
+  Real* __restrict scores = buffer.data();
+  for (std::size_t row = begin; row < end; ++row) {
+    std::ranges::copy(directions.shift, scores);
+    add_row(matrix, row, directions.b.data(), scores, width);
+    for (std::uint64_t at = matrix.offsets[row]; at < matrix.offsets[row + 1]; ++at) {
+      const Real value = matrix.values[at];
+      Real* __restrict sum = sums + matrix.indices[at] * width;
+      for (std::size_t j = 0; j < width; ++j) sum[j] += value * scores[j];
+    }
   }
-  std::ranges::sort(sample);
-  std::vector<std::size_t> bounds = {0};
-  for (std::size_t part = 1; part < parts && !sample.empty(); ++part) {
-    bounds.push_back(sample[sample.size() * part / parts]);
+}
+
+WARPSNE_WIDE_LOOP void add_part(const SparseMatrix& matrix, std::size_t begin, std::size_t end,
+                                const Directions<float>& directions, float* sums) {
+  add_scatter(matrix, begin, end, directions, sums);
+}
+
+WARPSNE_WIDE_LOOP void add_part(const SparseMatrix& matrix, std::size_t begin, std::size_t end,
+                                const Directions<double>& directions, double* sums) {
+  add_scatter(matrix, begin, end, directions, sums);
+}
+
+/// Parts of the rows are summed apart and then added in order, whatever the number of threads.
+template <class Real>
+void scatter_in(const SparseMatrix& matrix, std::span<const double> mean, std::span<const double> b,
+                std::span<double> result, const Workers& workers) {
+  const std::size_t width = b.size() / matrix.cols;
+  std::vector<double> shift(width);
+  for (std::size_t col = 0; col < matrix.cols; ++col) {
+    for (std::size_t j = 0; j < width; ++j) shift[j] -= mean[col] * b[col * width + j];
   }
-  bounds.push_back(matrix.cols);
-  return bounds;
+  Directions<Real> directions{Buffer<Real>(b.size()), {shift.begin(), shift.end()}};
+  std::ranges::copy(b, directions.b.begin());
+
+  // With so many entries in a part, adding its sums costs little beside making them.
+  const std::size_t part_entries = std::max<std::size_t>(1 << 17, 32 * matrix.cols);
+  const std::size_t parts = matrix.values.size() / part_entries + 1;
+  const auto first_row = [&](std::size_t part) { return matrix.rows() * part / parts; };
+  std::vector<Buffer<Real>> sums(
+      std::clamp<std::size_t>(most_partial_bytes / (b.size() * sizeof(Real)), 1,
+                              std::min<std::size_t>(parts, workers.threads())));
+  for (Buffer<Real>& sum : sums) sum = Buffer<Real>(b.size());
+  std::ranges::fill(result, 0);
+  for (std::size_t first = 0; first < parts; first += sums.size()) {
+    const std::size_t count = std::min(sums.size(), parts - first);
+    workers.share(first, first + count, parts).each(count, [&](std::size_t i, int) {
+      add_part(matrix, first_row(first + i), first_row(first + i + 1), directions, sums[i].data());
+    });
+    workers.quiet().blocks(b.size(), 1 << 14, [&](std::size_t begin, std::size_t end, int) {
+      for (std::size_t i = 0; i < count; ++i) {
+        Real* sum = sums[i].data();
+        for (std::size_t at = begin; at < end; ++at) result[at] += std::exchange(sum[at], 0);
+      }
+    });
+  }
 }
 
 }  // namespace
 
-WARPSNE_WIDE_LOOP void add_row_product(const SparseMatrix& matrix, std::size_t row,
-                                       const double* __restrict b, std::span<double> result) {
-  for (std::uint64_t at = matrix.offsets[row]; at < matrix.offsets[row + 1]; ++at) {
-    const double value = matrix.values[at];
-    const double* factors = b + matrix.indices[at] * result.size();
-    for (std::size_t j = 0; j < result.size(); ++j) result[j] += value * factors[j];
-  }
+WARPSNE_WIDE_LOOP void add_row_product(const SparseMatrix& matrix, std::size_t row, const double* b,
+                                       std::span<double> result) {
+  add_row(matrix, row, b, result.data(), result.size());
 }
 
 void scatter_product(const SparseMatrix& matrix, std::span<const double> mean,
-                     std::span<const double> b, std::span<double> result, const Workers& workers) {
-  const std::size_t width = b.size() / matrix.cols;
-  std::vector<double> shift(width);
-  for (std::size_t at = 0; at < b.size(); ++at) shift[at % width] -= mean[at / width] * b[at];
-  // Each sum runs through the rows in order, however the columns are shared out.
-  const std::vector<std::size_t> bounds = column_ranges(matrix, workers.threads());
-  std::ranges::fill(result, 0);
-  std::vector<double> scores(chunk_rows * width);
-  const auto scores_of = [&](std::size_t i) { return std::span(scores).subspan(i * width, width); };
-  for (std::size_t first = 0; first < matrix.rows(); first += chunk_rows) {
-    const std::size_t rows = std::min(chunk_rows, matrix.rows() - first);
-    const Workers scoring = workers.share(first, first + rows, matrix.rows());
-    scoring.blocks(rows, 64, [&](std::size_t begin, std::size_t end, int) {
-      for (std::size_t i = begin; i < end; ++i) {
-        std::ranges::copy(shift, scores_of(i).begin());
-        add_row_product(matrix, first + i, b.data(), scores_of(i));
-      }
-    });
-    // The scores of all rows sum to 0, so this side needs no centring.
-    workers.quiet().each(bounds.size() - 1, [&](std::size_t part, int) {
-      for (std::size_t i = 0; i < rows; ++i) {
-        add_outer_product(matrix, first + i, std::span(bounds).subspan(part).first<2>(),
-                          scores_of(i), result.data());
-      }
-    });
-  }
+                     std::span<const double> b, std::span<double> result, bool single_precision,
+                     const Workers& workers) {
+  (single_precision ? scatter_in<float> : scatter_in<double>)(matrix, mean, b, result, workers);
 }
 
 }  // namespace warpsne::detail

@@ -1,7 +1,7 @@
 #pragma once
 
-// Products of a sparse matrix with thin dense ones. They are summed in double precision, so that
-// the mean can be taken off afterwards and no scale overflows.
+// Products of a sparse matrix with thin dense ones. In double precision the mean can be taken off
+// afterwards and no scale overflows.
 
 #include <cstddef>
 #include <span>
@@ -17,6 +17,7 @@ void add_row_product(const SparseMatrix& matrix, std::size_t row, const double* 
 
 /// Sets `result` to (matrix - mean)^T (matrix - mean) b. Both are row-major.
 void scatter_product(const SparseMatrix& matrix, std::span<const double> mean,
-                     std::span<const double> b, std::span<double> result, const Workers& workers);
+                     std::span<const double> b, std::span<double> result, bool single_precision,
+                     const Workers& workers);
 
 }  // namespace warpsne::detail
