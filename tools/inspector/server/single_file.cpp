@@ -6,10 +6,12 @@
 #include <algorithm>
 #include <nlohmann/json.hpp>
 
+#include "host/engine/parallel.hpp"
 #include "host/engine/random_rows.hpp"
 #include "tools/inspector/server/features.hpp"
 #include "tools/inspector/server/page_files.hpp"
 #include "warpsne/io/files.hpp"
+#include "warpsne/system.hpp"
 
 namespace warpsne::inspector {
 namespace {
@@ -123,12 +125,20 @@ void write_single_file(const std::filesystem::path& path, Workbench& workbench,
   file.write(packed_item("state", state_reply(scene)));
 
   const std::vector<std::string> names = catalogue.item_names(offer);
-  for (std::size_t i = 0; i < names.size(); ++i) {
+  const int threads = scene.options.resources.threads;
+  const detail::Workers workers(threads > 0 ? threads : available_threads());
+  const std::size_t batch = std::clamp<std::size_t>(workers.threads(), 4, 16);
+  for (std::size_t first = 0; first < names.size(); first += batch) {
     if (observer.cancelled && observer.cancelled()) throw Cancelled();
     if (observer.progress) {
-      observer.progress("page", static_cast<double>(i) / static_cast<double>(names.size()));
+      observer.progress("page", static_cast<double>(first) / static_cast<double>(names.size()));
     }
-    file.write(packed_item(names[i], catalogue.item(names[i], scene).value_or(Reply{})));
+    std::vector<std::string> packed(std::min(batch, names.size() - first));
+    workers.each(packed.size(), [&](std::size_t i, int) {
+      const std::string& name = names[first + i];
+      packed[i] = packed_item(name, catalogue.item(name, scene).value_or(Reply{}));
+    });
+    for (const std::string& item : packed) file.write(item);
   }
   if (offer.images) {
     const std::vector<Index> all = detail::random_rows(rows, rows, 0);
