@@ -1,5 +1,7 @@
 #include "host/engine/stage_values.hpp"
 
+#include <hwy/contrib/sort/vqsort.h>
+
 #include <algorithm>
 #include <bit>
 #include <numeric>
@@ -21,6 +23,7 @@ NeighbourLists detail::to_lists(Context& context, const Graph& graph, const Metr
     context.backend().download(graph, rows, {indices.data(), rows.size() * k},
                                {values.data(), rows.size() * k});
     context.workers().blocks(rows.size(), 256, [&](std::size_t begin, std::size_t end, int) {
+      const hwy::Sorter sort;
       std::vector<std::uint64_t> keys(k);  // Non-negative floats sort as their bits do.
       for (std::size_t i = begin; i < end; ++i) {
         for (std::size_t e = 0; e < k; ++e) {
@@ -28,7 +31,7 @@ NeighbourLists detail::to_lists(Context& context, const Graph& graph, const Metr
           keys[e] = std::uint64_t{std::bit_cast<Index>(space.distance(values[i * k + e]))} << 32 |
                     (index == no_neighbour ? index : reference_order.input_row(index));
         }
-        std::ranges::sort(keys);
+        sort(keys.data(), k, hwy::SortAscending());
         const std::size_t out = query_order.input_row(first + i) * k;
         for (std::size_t e = 0; e < k; ++e) {
           lists.indices[out + e] = static_cast<Index>(keys[e]);
@@ -67,13 +70,14 @@ SparseMatrix Affinities::matrix() const {
     p.offsets[order.input_row(i) + 1] = offsets[i + 1] - offsets[i];
   std::partial_sum(p.offsets.begin(), p.offsets.end(), p.offsets.begin());
   state_->context->workers().blocks(n, 256, [&](std::size_t begin, std::size_t end, int) {
+    const hwy::Sorter sort;
     std::vector<std::uint64_t> entries;
     for (std::size_t i = begin; i < end; ++i) {
       entries.clear();
       for (std::size_t e = offsets[i]; e < offsets[i + 1]; ++e) {
         entries.push_back(order.input_row(indices[e]) << 32 | std::bit_cast<Index>(weights[e]));
       }
-      std::ranges::sort(entries);
+      sort(entries.data(), entries.size(), hwy::SortAscending());
       std::size_t out = p.offsets[order.input_row(i)];
       for (const std::uint64_t entry : entries) {
         p.indices[out] = static_cast<Index>(entry >> 32);
