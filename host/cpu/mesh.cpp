@@ -147,7 +147,6 @@ void gather_block(const MeshFrame& frame, const float* potential, const Position
 /// Adds up the private meshes, and clears them for the next step.
 void collect(std::span<Buffer<std::uint32_t>> tallies, std::size_t begin, std::size_t end,
              float unit, float* values) {
-  const hn::ScalableTag<std::int32_t> integers;
   for (std::size_t node = begin; node < end; node += lanes) {
     Words total = hn::Zero(words);
     for (Buffer<std::uint32_t>& tally : tallies) {

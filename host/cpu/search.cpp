@@ -1,170 +1,21 @@
-// The list scan. A chunk of queries visits the lists that it probes, the most wanted first so
-// that thresholds tighten early, and compares four queries with a tile of points in registers.
+// A chunk of queries visits the lists that it probes, the most wanted first so that thresholds
+// tighten early.
 
 #include <algorithm>
+#include <array>
 #include <numeric>
+#include <optional>
 #include <tuple>
 
-#include "host/cpu/shortlist.hpp"
+#include "host/cpu/coded_lists.hpp"
+#include "host/cpu/lists.hpp"
 #include "host/cpu/stages.hpp"
 
-#ifndef WARPSNE_CPU_SCAN
-#define WARPSNE_CPU_SCAN
 namespace warpsne::cpu {
-
-struct Scan {
-  const HostLists& lists;
-  const detail::Search& search;
-  std::size_t full;      ///< the length at which a shortlist is cut
-  const float* queries;  ///< the chunk's
-  Shortlist* shortlists;
-};
-
-}  // namespace warpsne::cpu
-#endif
-
-#undef HWY_TARGET_INCLUDE
-#define HWY_TARGET_INCLUDE "host/cpu/search.cpp"
-#include <hwy/foreach_target.h>
-
-#include "host/cpu/shortlist-inl.hpp"
-
-HWY_BEFORE_NAMESPACE();
-namespace warpsne::cpu::HWY_NAMESPACE {
-
-using detail::Norm;
-
-template <Norm N>
-HWY_INLINE Floats accumulate(Floats total, Floats difference) {
-  if constexpr (N == Norm::squared_euclidean) return hn::MulAdd(difference, difference, total);
-  if constexpr (N == Norm::manhattan) return hn::Add(total, hn::Abs(difference));
-  return hn::Max(total, hn::Abs(difference));
-}
-
-template <int Vectors>
-HWY_INLINE void offer(Shortlist& list, const Floats (&distances)[Vectors], Index first_slot) {
-  const Floats threshold = hn::Set(floats, list.threshold);
-  Floats least = distances[0];
-  for (int v = 1; v < Vectors; ++v) least = hn::Min(least, distances[v]);
-  if (hn::AllFalse(floats, hn::Le(least, threshold))) return;
-
-  const Shortlist old = list;
-  const Words own = hn::Set(words, old.own_slot);
-  Words slots = hn::Add(hn::Iota(words, 0), hn::Set(words, first_slot));
-  std::size_t count = old.count;
-  for (int v = 0; v < Vectors; ++v) {
-    const auto chosen =
-        hn::AndNot(hn::RebindMask(floats, hn::Eq(slots, own)), hn::Le(distances[v], threshold));
-    count = append(old, count, chosen, distances[v], slots);
-    slots = hn::Add(slots, hn::Set(words, lanes));
-  }
-  list.count = static_cast<Index>(count);
-  if (HWY_UNLIKELY(old.worst_key != Shortlist::untied)) list.drop_worse_from(old.count);
-}
-
-template <Norm N, int Queries, int Vectors>
-HWY_INLINE void compare(const Scan& scan, const Index* members, const float* tiles,
-                        std::size_t point, Index first_slot) {
-  const std::size_t cols = scan.lists.cols;
-  const float* queries[Queries];
-  const float* points[Vectors];
-  Floats distances[Queries][Vectors];
-  for (int v = 0; v < Vectors; ++v) {
-    const std::size_t at = point + v * lanes;
-    points[v] = tiles + at / widest * widest * cols + at % widest;
-  }
-  for (int q = 0; q < Queries; ++q) {
-    queries[q] = scan.queries + members[q] * cols;
-    for (int v = 0; v < Vectors; ++v) distances[q][v] = hn::Zero(floats);
-  }
-  for (std::size_t j = 0; j < cols; ++j) {
-    Floats values[Vectors];
-    for (int v = 0; v < Vectors; ++v) values[v] = hn::Load(floats, points[v] + j * widest);
-    for (int q = 0; q < Queries; ++q) {
-      const Floats query = hn::Set(floats, queries[q][j]);
-      for (int v = 0; v < Vectors; ++v) {
-        distances[q][v] = accumulate<N>(distances[q][v], hn::Sub(values[v], query));
-      }
-    }
-  }
-#pragma GCC unroll 4
-  for (int q = 0; q < Queries; ++q) {
-    offer(scan.shortlists[members[q]], distances[q], first_slot + static_cast<Index>(point));
-  }
-  for (int q = 0; q < Queries; ++q) {
-    Shortlist& list = scan.shortlists[members[q]];
-    if (list.count >= scan.full) cut(list, scan.search.k, scan.search.k / 6);
-  }
-}
-
-template <Norm N, int Vectors>
-HWY_NOINLINE void compare_all(const Scan& scan, std::span<const Index> members, std::size_t list,
-                              std::size_t point) {
-  const HostLists& lists = scan.lists;
-  const float* tiles = lists.tiles.data() + lists.first_tile[list] * widest * lists.cols;
-  const Index first_slot = lists.first_slot[list];
-  std::size_t q = 0;
-  for (; q + 4 <= members.size(); q += 4) {
-    compare<N, 4, Vectors>(scan, &members[q], tiles, point, first_slot);
-  }
-  for (; q < members.size(); ++q) {
-    compare<N, 1, Vectors>(scan, &members[q], tiles, point, first_slot);
-  }
-}
-
-template <Norm N>
-void scan_with(const Scan& scan, std::span<const Index> members, std::size_t list) {
-  const std::size_t end = scan.lists.first_slot[list + 1] - scan.lists.first_slot[list];
-  std::size_t point = 0;
-  for (; point + (tile_vectors - 1) * lanes < end; point += tile_vectors * lanes) {
-    compare_all<N, tile_vectors>(scan, members, list, point);
-  }
-  for (; point < end; point += lanes) compare_all<N, 1>(scan, members, list, point);
-}
-
-void scan_list(const Scan& scan, std::span<const Index> members, std::size_t list) {
-  switch (scan.search.norm) {
-    case Norm::squared_euclidean:
-      return scan_with<Norm::squared_euclidean>(scan, members, list);
-    case Norm::manhattan:
-      return scan_with<Norm::manhattan>(scan, members, list);
-    case Norm::chebyshev:
-      return scan_with<Norm::chebyshev>(scan, members, list);
-  }
-}
-
-/// Writes the k nearest as one row of `graph`, padded if there are fewer.
-void finish(Shortlist& list, HostGraph& graph, std::size_t row) {
-  const std::size_t k = graph.k;
-  cut(list, k, 0);
-  std::fill_n(std::copy_n(list.slots, list.count, &graph.indices[row * k]), k - list.count,
-              no_neighbour);
-  std::fill_n(std::copy_n(list.distances, list.count, &graph.values[row * k]), k - list.count,
-              INFINITY);
-}
-
-}  // namespace warpsne::cpu::HWY_NAMESPACE
-HWY_AFTER_NAMESPACE();
-
-#if HWY_ONCE
-namespace warpsne::cpu {
-
-HWY_EXPORT(scan_list);
-HWY_EXPORT(finish);
-
 namespace {
 
 /// So many queries' shortlists fit in the second-level cache at the default perplexity.
 constexpr std::size_t chunk_queries = 256;
-
-std::vector<Index> group_offsets(const detail::Grouping& grouping, std::size_t matrix_rows) {
-  if (!grouping.offsets.empty()) return {grouping.offsets.begin(), grouping.offsets.end()};
-  return {0, static_cast<Index>(grouping.rows.empty() ? matrix_rows : grouping.rows.size())};
-}
-
-Index row_at(const detail::Grouping& grouping, std::size_t position) {
-  return grouping.rows.empty() ? static_cast<Index>(position) : grouping.rows[position];
-}
 
 /// Cuts each group evenly into chunks of at most `largest`.
 std::vector<Index> chunk_offsets(std::span<const Index> groups, std::size_t largest) {
@@ -179,46 +30,23 @@ std::vector<Index> chunk_offsets(std::span<const Index> groups, std::size_t larg
   return offsets;
 }
 
-/// One thread's working memory, and the search of one chunk in it.
-class ChunkSearch {
+/// Turns each query's lists into each list's queries.
+class Itinerary {
  public:
-  ChunkSearch(MatrixView queries, const HostLists& lists, const detail::Search& search,
-              std::size_t capacity)
-      : source_(queries),
-        full_(search.k + std::max<std::size_t>(search.k, 16)),
-        stride_(round_up(full_ + 5 * widest, widest)),
-        queries_(capacity * lists.cols),
-        distances_(capacity * stride_),
-        slots_(capacity * stride_),
-        shortlists_(capacity),
-        scan_{lists, search, full_, queries_.data(), shortlists_.data()},
-        visit_of_list_(search.probes != nullptr ? lists.first_slot.size() : 0, no_neighbour) {}
+  Itinerary(const HostLists& lists, const detail::Graph* probes)
+      : lists_(lists.count()),
+        probes_(static_cast<const HostGraph*>(probes)),
+        visit_of_list_(probes != nullptr ? lists_ : 0, no_neighbour) {}
 
-  void run(std::size_t begin, std::size_t end, HostGraph& graph) {
-    const detail::Search& search = scan_.search;
-    for (std::size_t q = 0; q < end - begin; ++q) {
-      const Index row = row_at(search.queries, begin + q);
-      std::ranges::copy(source_.row(row), &queries_[q * source_.cols]);
-      shortlists_[q] = {
-          .distances = &distances_[q * stride_],
-          .slots = &slots_[q * stride_],
-          .own_slot = search.own_slots.empty() ? no_neighbour : search.own_slots[begin + q],
-          .query = row,
-          .shuffle_ties = search.shuffle_ties};
+  /// Calls visit(list, its members) for `queries`, which count from the search's query `first`.
+  template <class Visitor>
+  void follow(std::size_t first, std::span<const Index> queries, const Visitor& visit) {
+    if (probes_ == nullptr) {
+      for (std::size_t list = 0; list < lists_; ++list) visit(list, queries);
+      return;
     }
-    if (search.probes != nullptr) {
-      plan_visits(static_cast<const HostGraph&>(*search.probes), begin, end);
-      for (const Visit& v : visits_) visit(v.list, std::span(members_).subspan(v.first, v.count));
-    } else {
-      members_.resize(end - begin);
-      std::iota(members_.begin(), members_.end(), 0);
-      for (std::size_t list = 0; list + 1 < scan_.lists.first_slot.size(); ++list) {
-        visit(list, members_);
-      }
-    }
-    for (std::size_t q = 0; q < end - begin; ++q) {
-      HWY_DYNAMIC_DISPATCH(finish)(shortlists_[q], graph, begin + q);
-    }
+    plan(first, queries);
+    for (const Visit& v : visits_) visit(v.list, std::span(members_).subspan(v.first, v.count));
   }
 
  private:
@@ -227,30 +55,28 @@ class ChunkSearch {
     float distance = 0;  ///< summed over its queries
   };
 
-  void visit(std::size_t list, std::span<const Index> members) const {
-    HWY_DYNAMIC_DISPATCH(scan_list)(scan_, members, list);
-  }
-
-  /// Turns each query's lists into each list's queries.
-  void plan_visits(const HostGraph& probes, std::size_t begin, std::size_t end) {
-    const std::size_t width = probes.k;
+  void plan(std::size_t first, std::span<const Index> queries) {
+    const std::size_t width = probes_->k;
+    const Index* lists = probes_->indices.data() + first * width;
+    const float* distances = probes_->values.data() + first * width;
     visits_.clear();
-    for (std::size_t e = begin * width; e < end * width; ++e) {
-      Index& number = visit_of_list_[probes.indices[e]];
-      if (number == no_neighbour) {
-        number = static_cast<Index>(visits_.size());
-        visits_.push_back({probes.indices[e]});
+    for (const Index q : queries) {
+      for (std::size_t e = q * width; e < (q + 1) * width; ++e) {
+        Index& number = visit_of_list_[lists[e]];
+        if (number == no_neighbour) {
+          number = static_cast<Index>(visits_.size());
+          visits_.push_back({lists[e]});
+        }
+        ++visits_[number].count;
+        visits_[number].distance += distances[e];
       }
-      ++visits_[number].count;
-      visits_[number].distance += probes.values[e];
     }
     Index total = 0;
     for (Visit& v : visits_) v.first = total += v.count;
     members_.resize(total);
-    for (std::size_t q = end; q-- > begin;) {
-      for (std::size_t e = q * width; e < (q + 1) * width; ++e) {
-        members_[--visits_[visit_of_list_[probes.indices[e]]].first] =
-            static_cast<Index>(q - begin);
+    for (std::size_t i = queries.size(); i-- > 0;) {
+      for (const Index list : std::span(lists + queries[i] * width, width)) {
+        members_[--visits_[visit_of_list_[list]].first] = queries[i];
       }
     }
     for (const Visit& v : visits_) visit_of_list_[v.list] = no_neighbour;
@@ -259,48 +85,90 @@ class ChunkSearch {
     });
   }
 
-  MatrixView source_;
-  std::size_t full_, stride_;
-  Buffer<float> queries_, distances_;
-  Buffer<Index> slots_;
-  std::vector<Shortlist> shortlists_;
-  Scan scan_;
+  std::size_t lists_;
+  const HostGraph* probes_;
   std::vector<Index> visit_of_list_, members_;
   std::vector<Visit> visits_;
 };
 
-}  // namespace
-
-std::shared_ptr<HostLists> make_lists(const Workers& workers, MatrixView points,
-                                      const detail::Grouping& grouping) {
-  auto lists = std::make_shared<HostLists>();
-  lists->cols = points.cols;
-  lists->first_slot = group_offsets(grouping, points.rows);
-  const std::vector<Index>& slots = lists->first_slot;
-  std::vector<std::size_t>& tiles = lists->first_tile;
-  tiles.push_back(0);
-  for (std::size_t list = 0; list + 1 < slots.size(); ++list) {
-    tiles.push_back(tiles.back() + divide_up(slots[list + 1] - slots[list], widest));
+/// One thread's working memory, and the search of one chunk in it.
+class ChunkSearch {
+ public:
+  ChunkSearch(MatrixView queries, const HostLists& lists, const CodedLists* codes,
+              const detail::Search& search, std::size_t capacity)
+      : source_(queries),
+        lists_(lists),
+        search_(search),
+        itinerary_(lists, search.probes),
+        query_stride_(round_up(lists.cols, widest)),
+        list_stride_(round_up(full_for(keep_for(codes != nullptr)) + Shortlist::headroom, widest)),
+        queries_(capacity * query_stride_),
+        distances_(capacity * list_stride_),
+        slots_(capacity * list_stride_),
+        shortlists_(capacity) {
+    if (codes != nullptr) coded_.emplace(*codes, capacity);
   }
-  lists->tiles = Buffer<float>(tiles.back() * widest * points.cols);
-  const std::vector<float> padding(points.cols, INFINITY);
-  workers.blocks(tiles.back(), 256, [&](std::size_t begin, std::size_t end, int) {
-    for (std::size_t tile = begin; tile < end; ++tile) {
-      const std::size_t list = std::ranges::upper_bound(tiles, tile) - tiles.begin() - 1;
-      const float* rows[widest];
-      for (std::size_t lane = 0; lane < widest; ++lane) {
-        const std::size_t slot = slots[list] + (tile - tiles[list]) * widest + lane;
-        rows[lane] =
-            slot < slots[list + 1] ? points.row(row_at(grouping, slot)).data() : padding.data();
-      }
-      float* out = &lists->tiles[tile * widest * points.cols];
-      for (std::size_t j = 0; j < points.cols; ++j) {
-        for (const float* row : rows) *out++ = row[j];
-      }
+
+  void run(std::size_t begin, std::size_t end, HostGraph& graph) {
+    pending_.resize(end - begin);
+    std::iota(pending_.begin(), pending_.end(), 0);
+    for (const Index q : pending_) {
+      std::ranges::copy(source_.row(row_at(search_.queries.rows, begin + q)),
+                        &queries_[q * query_stride_]);
     }
-  });
-  return lists;
-}
+    const auto own_slots = search_.own_slots.subspan(search_.own_slots.empty() ? 0 : begin);
+    if (coded_) {
+      const Scan scan = start(begin, keep_for(true));
+      itinerary_.follow(begin, pending_, [&](std::size_t list, std::span<const Index> members) {
+        coded_->scan_list(scan, members, list);
+      });
+      coded_->confirm(scan, pending_, search_.k, own_slots);
+    }
+    const Scan scan = start(begin, keep_for(false));
+    if (!pending_.empty()) {
+      itinerary_.follow(begin, pending_, [&](std::size_t list, std::span<const Index> members) {
+        scan_list(scan, members, lists_, list, search_.norm);
+      });
+    }
+    keep_nearest(shortlists_.data(), pending_, search_.k, own_slots);
+    for (std::size_t q = 0; q < end - begin; ++q) write_row(shortlists_[q], graph, begin + q);
+  }
+
+ private:
+  static std::size_t full_for(std::size_t keep) {
+    return keep + std::max<std::size_t>(keep * 3 / 2, 48);
+  }
+
+  /// The query itself is dropped only at the end, which spares a test for each candidate.
+  std::size_t keep_for(bool coded) const {
+    return search_.k + (search_.own_slots.empty() ? 0 : 1) +
+           (coded ? CodedLists::spare_for(search_.k) : 0);
+  }
+
+  /// Empties the shortlists of the pending queries.
+  Scan start(std::size_t begin, std::size_t keep) {
+    for (const Index q : pending_) {
+      shortlists_[q] = {.distances = &distances_[q * list_stride_],
+                        .slots = &slots_[q * list_stride_],
+                        .query = row_at(search_.queries.rows, begin + q),
+                        .shuffle_ties = search_.shuffle_ties};
+    }
+    return {keep, full_for(keep), queries_.data(), query_stride_, shortlists_.data()};
+  }
+
+  MatrixView source_;
+  const HostLists& lists_;
+  const detail::Search& search_;
+  Itinerary itinerary_;
+  std::size_t query_stride_, list_stride_;
+  Buffer<float> queries_, distances_;
+  Buffer<Index> slots_;
+  std::vector<Shortlist> shortlists_;
+  std::vector<Index> pending_;  ///< the chunk's queries that have no answer yet
+  std::optional<CodedScan> coded_;
+};
+
+}  // namespace
 
 std::shared_ptr<HostGraph> search(const Workers& workers, MatrixView queries,
                                   const HostLists& lists, const detail::Search& search) {
@@ -314,11 +182,18 @@ std::shared_ptr<HostGraph> search(const Workers& workers, MatrixView queries,
     largest = round_up(largest, 4);
   }
   const std::vector<Index> chunks = chunk_offsets(groups, largest);
+  std::optional<CodedLists> codes;
+  if (CodedLists::serve(search, lists)) {
+    codes.emplace(workers.quiet(), lists, static_cast<const HostPoints&>(*search.listed).view);
+  }
   auto graph = std::make_shared<HostGraph>(groups.back(), search.k);
   std::vector<std::unique_ptr<ChunkSearch>> scratch(workers.threads());
   workers.each(chunks.size() - 1, [&](std::size_t chunk, int thread) {
     auto& own = scratch[thread];
-    if (!own) own = std::make_unique<ChunkSearch>(queries, lists, search, largest);
+    if (!own) {
+      own =
+          std::make_unique<ChunkSearch>(queries, lists, codes ? &*codes : nullptr, search, largest);
+    }
     own->run(chunks[chunk], chunks[chunk + 1], *graph);
   });
   return graph;
@@ -339,11 +214,11 @@ std::shared_ptr<HostGraph> narrow(const Workers& workers, const HostGraph& graph
         slots[list.count] = graph.indices[e];
         list.count += graph.indices[e] != no_neighbour ? 1 : 0;
       }
-      HWY_DYNAMIC_DISPATCH(finish)(list, *result, row);
+      keep_nearest(&list, std::array{Index{0}}, k);
+      write_row(list, *result, row);
     }
   });
   return result;
 }
 
 }  // namespace warpsne::cpu
-#endif

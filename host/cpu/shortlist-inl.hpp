@@ -1,4 +1,4 @@
-// Cutting a Shortlist back with vectors, compiled once for each instruction set.
+// Filling a Shortlist and cutting it back, compiled once for each instruction set.
 #if defined(WARPSNE_SHORTLIST_INL) == defined(HWY_TARGET_TOGGLE)
 #ifdef WARPSNE_SHORTLIST_INL
 #undef WARPSNE_SHORTLIST_INL
@@ -6,7 +6,8 @@
 #define WARPSNE_SHORTLIST_INL
 #endif
 
-#include <cmath>
+#include <algorithm>
+#include <utility>
 
 #include "host/cpu/shortlist.hpp"
 #include "host/cpu/simd-inl.hpp"
@@ -14,71 +15,81 @@
 HWY_BEFORE_NAMESPACE();
 namespace warpsne::cpu::HWY_NAMESPACE {
 
-/// Writes the chosen lanes at `position`, and returns the new end. May overwrite a whole vector.
-template <class Mask>
-HWY_INLINE std::size_t append(const Shortlist& list, std::size_t position, Mask chosen,
-                              Floats distances, Words slots) {
-  hn::StoreU(hn::Compress(distances, chosen), floats, list.distances + position);
-  hn::StoreU(hn::Compress(slots, hn::RebindMask(words, chosen)), words, list.slots + position);
-  return position + hn::CountTrue(floats, chosen);
-}
+/// Cuts back the members' lists that are getting full, keeping their order.
+void make_room(const Scan& scan, std::span<const Index> members);
 
-HWY_INLINE std::size_t count_within(const Shortlist& list, float pivot) {
-  const Floats limit = hn::Set(floats, pivot);
-  std::size_t within = 0;
-  for (std::size_t i = 0; i < list.count; i += lanes) {
-    within += hn::CountTrue(floats, hn::Le(hn::Load(floats, list.distances + i), limit));
-  }
-  return within;
-}
+/// Vectors of distances that hold a candidate. Most hold none, but which is a coin toss, so each
+/// is written here and then counted or not, with no branch.
+struct Hits {
+  static constexpr std::size_t most_members = 64;
+  static constexpr std::size_t capacity = most_members * tile_vectors;
 
-HWY_INLINE void keep_within(Shortlist& list, float pivot) {
-  const Shortlist old = list;
-  const Floats limit = hn::Set(floats, pivot);
-  std::size_t kept = 0;
-  for (std::size_t i = 0; i < old.count; i += lanes) {
-    const Floats distances = hn::Load(floats, old.distances + i);
-    kept = append(old, kept, hn::Le(distances, limit), distances, hn::Load(words, old.slots + i));
-  }
-  list.count = static_cast<Index>(kept);
-  list.threshold = pivot;
-  list.worst_key = Shortlist::untied;
-}
+  Floats distances[capacity];
+  Index tags[capacity];  ///< tile_vectors * the member + which vector of the tile
+};
 
-/// Keeps the nearest k to k + slack candidates, in their order. Their distances are finite.
-HWY_NOINLINE void cut(Shortlist& list, std::size_t k, std::size_t slack) {
-  if (list.count <= k) return;
-  // The last vector is filled first with a harmless value for the range, then with infinity.
-  hn::StoreU(hn::Set(floats, list.distances[0]), floats, list.distances + list.count);
-  Floats least = hn::Load(floats, list.distances);
-  Floats most = least;
-  for (std::size_t i = lanes; i < list.count; i += lanes) {
-    least = hn::Min(least, hn::Load(floats, list.distances + i));
-    most = hn::Max(most, hn::Load(floats, list.distances + i));
-  }
-  hn::StoreU(hn::Set(floats, INFINITY), floats, list.distances + list.count);
+/// Appends the first `count` hits of a tile to the shortlists. Returns the longest one's length.
+std::size_t take_hits(const Scan& scan, const Hits& hits, std::size_t count, Index first_slot);
 
-  // Interpolates between two pivots that keep too few and too many.
-  float low = min_of(least);
-  float high = max_of(most);
-  const float wanted = static_cast<float>(k) + 0.5F * static_cast<float>(slack);
-  float too_few = wanted - 1;
-  float too_many = static_cast<float>(list.count) - wanted;
-  for (int round = 0; round < 16; ++round) {
-    const float pivot = k == 1 ? low : low + (high - low) * too_few / (too_few + too_many);
-    const std::size_t within = count_within(list, pivot);
-    if (within - k <= slack) return keep_within(list, pivot);
-    const bool over = within > k;
-    const float miss = std::fabs(static_cast<float>(within) - wanted);
-    low = over ? low : pivot;
-    high = over ? pivot : high;
-    // Discounting the end that stays keeps a curved distribution from stalling the search.
-    too_few = over ? 0.7F * too_few : miss;
-    too_many = over ? miss : 0.7F * too_many;
-    if (low == high) break;
+/// Compares the `members` of a chunk with the `size` slots of one list, a tile at a time.
+/// `measure(member's position, point in the list, distances)` fills in an array of
+/// queries x vectors.
+template <class Measure>
+class ListVisit {
+ public:
+  ListVisit(const Scan& scan, std::span<const Index> members, const Measure& measure)
+      : scan_(scan), members_(members), measure_(measure) {}
+
+  HWY_INLINE void run(Index first_slot, std::size_t size) const {
+    std::size_t point = 0;
+    for (; point + (tile_vectors - 1) * lanes < size; point += tile_vectors * lanes) {
+      compare_all<tile_vectors>(point, first_slot + static_cast<Index>(point));
+    }
+    if (tile_vectors > 2 && point + lanes < size) {
+      compare_all<2>(point, first_slot + static_cast<Index>(point));
+      point += 2 * lanes;
+    }
+    if (point < size) compare_all<1>(point, first_slot + static_cast<Index>(point));
   }
-  list.cut_exactly(k);
-}
+
+ private:
+  template <int Vectors>
+  HWY_NOINLINE void compare_all(std::size_t point, Index slot) const {
+    const ListVisit self = *this;  // A copy, which the stores cannot alias.
+    Hits hits;
+    std::size_t longest = 0;
+    for (std::size_t m = 0; m < members_.size();) {
+      const std::size_t end = std::min(members_.size(), m + Hits::most_members);
+      std::size_t count = 0;
+      for (; m + 4 <= end; m += 4) self.compare<4, Vectors>(m, point, hits, count);
+      if (m + 2 <= end) self.compare<2, Vectors>(std::exchange(m, m + 2), point, hits, count);
+      if (m < end) self.compare<1, Vectors>(m++, point, hits, count);
+      if (count > 0) longest = std::max(longest, take_hits(scan_, hits, count, slot));
+    }
+    if (longest >= scan_.full) make_room(scan_, members_);
+  }
+
+  template <int Queries, int Vectors>
+  HWY_INLINE void compare(std::size_t m, std::size_t point, Hits& hits, std::size_t& count) const {
+    Floats distances[Queries][Vectors];
+    measure_(m, point, distances);
+#pragma GCC unroll 4
+    for (int q = 0; q < Queries; ++q) {
+      const Index member = members_[m + q];
+      const Floats threshold = hn::Set(floats, scan_.shortlists[member].threshold);
+#pragma GCC unroll 4
+      for (int v = 0; v < Vectors; ++v) {
+        hits.distances[count] = distances[q][v];
+        hits.tags[count] = member * tile_vectors + v;
+        count += hn::AllFalse(floats, hn::Le(distances[q][v], threshold)) ? 0 : 1;
+      }
+    }
+  }
+
+  Scan scan_;
+  std::span<const Index> members_;
+  Measure measure_;
+};
 
 }  // namespace warpsne::cpu::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();

@@ -18,6 +18,8 @@ namespace hn = hwy::HWY_NAMESPACE;
 
 inline constexpr hn::ScalableTag<float> floats;
 inline constexpr hn::ScalableTag<std::uint32_t> words;
+inline constexpr hn::ScalableTag<std::int32_t> integers;
+using Integers = hn::Vec<hn::ScalableTag<std::int32_t>>;
 using Floats = hn::Vec<hn::ScalableTag<float>>;
 using Words = hn::Vec<hn::ScalableTag<std::uint32_t>>;
 inline constexpr std::size_t lanes = hn::MaxLanes(floats);
@@ -46,6 +48,21 @@ HWY_INLINE void deinterleave([[maybe_unused]] Floats (&v)[Count]) {
     for (std::size_t i = 0; i < Count; ++i) v[i] = next[i];
   }
 #endif
+}
+
+/// Lane i of the result is the sum of the lanes of v[i], which is overwritten.
+HWY_INLINE Floats sum_each(Floats (&v)[lanes]) {
+#if HWY_TARGET != HWY_SCALAR
+#pragma GCC unroll 4
+  for (std::size_t count = lanes / 2; count > 0; count /= 2) {
+#pragma GCC unroll 8
+    for (std::size_t i = 0; i < count; ++i) {
+      v[i] = hn::Add(hn::ConcatEven(floats, v[2 * i + 1], v[2 * i]),
+                     hn::ConcatOdd(floats, v[2 * i + 1], v[2 * i]));
+    }
+  }
+#endif
+  return v[0];
 }
 
 /// Loads one vector of each field from an array of records.

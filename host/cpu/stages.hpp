@@ -21,9 +21,11 @@ Matrix multiply(const Workers& workers, MatrixView a, std::span<const float> cen
 std::vector<double> cross(const Workers& workers, MatrixView a, std::span<const float> centre,
                           const MatrixView* b);
 
-// search.cpp
+// lists.cpp
 std::shared_ptr<HostLists> make_lists(const Workers& workers, MatrixView points,
                                       const detail::Grouping& grouping);
+
+// search.cpp
 std::shared_ptr<HostGraph> search(const Workers& workers, MatrixView queries,
                                   const HostLists& lists, const detail::Search& search);
 std::shared_ptr<HostGraph> narrow(const Workers& workers, const HostGraph& graph, std::size_t k);

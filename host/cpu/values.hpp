@@ -37,6 +37,16 @@ struct HostLists : detail::Lists {
   std::vector<Index> first_slot;        ///< of each list, and the end
   std::vector<std::size_t> first_tile;  ///< of each list, and the end
   Buffer<float> tiles;                  ///< cols x `widest` points each, padded with infinity
+  Buffer<Index> rows;  ///< of each slot, in the matrix that it came from; empty if the same
+
+  std::size_t count() const { return first_slot.size() - 1; }
+  std::size_t size_of(std::size_t list) const { return first_slot[list + 1] - first_slot[list]; }
+  /// About how many slots each query meets.
+  std::size_t scanned_by(const detail::Search& search) const {
+    const std::size_t slots = first_slot.back();
+    return search.probes != nullptr ? search.probes->k * slots / count() : slots;
+  }
+  const float* tiles_of(std::size_t list) const { return &tiles[first_tile[list] * widest * cols]; }
 };
 
 struct HostGraph : detail::Graph {

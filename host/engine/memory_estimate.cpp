@@ -18,7 +18,7 @@ std::size_t detail::search_bytes(std::size_t queries, std::size_t references, st
                                  std::size_t k) {
   constexpr double usual_probes = 48;
   const double for_query = 8 * (static_cast<double>(k) + usual_probes) + 16;
-  const double for_reference = 4.8 * static_cast<double>(cols) + 16;
+  const double for_reference = 5.3 * static_cast<double>(cols) + 32;  // as floats, and as bytes
   return whole_bytes(for_query * static_cast<double>(queries) +
                      for_reference * static_cast<double>(references));
 }
@@ -32,7 +32,7 @@ std::size_t detail::descent_bytes(std::size_t rows, std::size_t k, int dims, std
   const double mesh = points * (dims == 3 ? 400 : 150);
   // Threads' scratch, and each large array rounded up to a huge page.
   const double fixed = std::min(48.0 * (1 << 20), (4 << 20) + 2000 * points);
-  const double symmetrising = 18 * edges;
+  const double symmetrising = 14 * edges;
   const double stepping = 11 * edges + mesh;
   return whole_bytes(std::max(symmetrising, stepping) + points * (40 + 24 * dims) + fixed);
 }

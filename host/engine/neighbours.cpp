@@ -33,20 +33,23 @@ class SearchIndex {
     stage.part(0.2);
     references_ = backend_.make_lists(points, lists_->members.grouping());
     sample_.emplace(context, points, *lists_, *references_, search_, request.seed);
-    probe(std::max(sample_->probes_for(request.options.recall),
-                   lists_->lists_to_hold(request.k + 1)));
+    search_.listed = &points;
+    regions_ = sample_->regions_for(request.options.recall);
+    probe(std::max(sample_->probes_for(request.options.recall, regions_),
+                   lists_->members.groups_to_hold(request.k + 1)));
   }
 
   const std::optional<InvertedLists>& lists() const { return lists_; }
   const std::optional<RecallSample>& sample() const { return sample_; }
-  /// 0 if the search is exact.
+  bool exact() const { return search_.listed == nullptr; }
   std::size_t probes() const { return probes_; }
   std::vector<Index> order() const { return lists_ ? lists_->members.rows : std::vector<Index>{}; }
 
-  void probe(std::size_t count) {
-    const std::size_t all = lists_ ? lists_->count() : 0;
-    const bool saves_little = method_ == SearchMethod::automatic && 3 * count > 2 * all;
-    probes_ = count >= all || saves_little ? 0 : count;
+  /// Searches more widely from now on, and in the end exactly.
+  void widen() {
+    if (!probes_some()) search_.listed = nullptr;
+    regions_ *= 2;
+    probe(2 * probes_);
   }
 
   /// Queries that are the references themselves come with their own slots.
@@ -56,11 +59,11 @@ class SearchIndex {
     search.queries = queries;
     search.shuffle_ties = !own_slots.empty();
     std::shared_ptr<Graph> probed;
-    if (lists_ && probes_ > 0) {
+    if (lists_ && probes_some()) {
       stage.part(0.35);
-      Search nearest_lists = search;
-      nearest_lists.k = probes_;
-      probed = backend_.search(points, *lists_->centres, nearest_lists);
+      probed = lists_->centres.nearest(
+          points, {.queries = queries, .k = probes_, .shuffle_ties = search.shuffle_ties},
+          regions_);
     }
     stage.part(1);
     search.probes = probed.get();
@@ -69,13 +72,21 @@ class SearchIndex {
   }
 
  private:
+  bool probes_some() const { return lists_ && probes_ < lists_->count(); }
+
+  void probe(std::size_t count) {
+    const std::size_t all = lists_ ? lists_->count() : 0;
+    const bool saves_little = method_ == SearchMethod::automatic && 3 * count > 2 * all;
+    probes_ = saves_little ? all : std::min(count, all);
+  }
+
   Backend& backend_;
   SearchMethod method_;
   Search search_;
   std::optional<InvertedLists> lists_;
   std::shared_ptr<Lists> references_;
   std::optional<RecallSample> sample_;
-  std::size_t probes_ = 0;
+  std::size_t regions_ = 0, probes_ = 0;
 };
 
 /// The references that this rank searches for: whole lists, or else a range of rows.
@@ -114,7 +125,7 @@ NeighbourGraph find_neighbours(const std::shared_ptr<Context>& context, const Fe
   while (true) {
     state.graph = index.run(stage, points, own.grouping, own.split.own<const Index>(own.slots));
     state.report = {request.options.metric, request.k};
-    if (index.probes() == 0) break;
+    if (index.exact()) break;
     state.report.lists = index.lists()->count();
     state.report.probes = index.probes();
     state.report.recall = index.sample()->measure(*state.graph, own.split);
@@ -122,7 +133,7 @@ NeighbourGraph find_neighbours(const std::shared_ptr<Context>& context, const Fe
     if (state.report.recall >= request.options.recall) break;
     // Only ties can mislead the choice of probes.
     state.graph.reset();
-    index.probe(2 * index.probes());
+    index.widen();
   }
   stage.finish();
   return NeighbourGraph(std::make_shared<GraphState>(std::move(state)));
@@ -135,7 +146,7 @@ NeighbourLists find_references(Context& context, const Points& queries, const Fe
   const SearchIndex index(context, stage, *references.points, request);
   const MetricSpace space{request.options.metric, references.factor};
   RowGroups groups;
-  if (index.probes() > 0) groups = group_by_list(context, queries, *index.lists(), space.norm());
+  if (index.lists()) groups = group_by_list(queries, *index.lists());
   const auto graph = index.run(stage, queries, groups.grouping(), {});
   NeighbourLists lists =
       to_lists(context, *graph, space, {std::move(groups.rows)}, {index.order()});

@@ -33,17 +33,24 @@ struct Question {
   std::size_t k = 0;
   Norm norm = Norm::squared_euclidean;
   bool shuffle_ties = false;
+  bool may_shortlist = false;
   std::vector<Index> query_rows, query_offsets, list_rows, list_offsets, own_slots;
   reference::Rows probes;
 
   Index row_of_query(std::size_t i) const { return query_rows.empty() ? i : query_rows[i]; }
 
   reference::Rows ask(detail::Backend& backend) const {
-    const auto lists = backend.make_lists(*backend.upload(references), {list_rows, list_offsets});
+    const auto listed = backend.upload(references);
+    const auto lists = backend.make_lists(*listed, {list_rows, list_offsets});
     const auto probed = probes.empty() ? nullptr : upload_graph(backend, probes);
-    const auto graph = backend.search(
-        *backend.upload(queries), *lists,
-        {{query_rows, query_offsets}, probed.get(), own_slots, k, norm, shuffle_ties});
+    const auto graph = backend.search(*backend.upload(queries), *lists,
+                                      {{query_rows, query_offsets},
+                                       probed.get(),
+                                       own_slots,
+                                       k,
+                                       norm,
+                                       shuffle_ties,
+                                       may_shortlist ? listed.get() : nullptr});
     EXPECT_EQ(graph->k, k);
     return download(backend, *graph);
   }
@@ -221,6 +228,61 @@ TEST_P(Conformance, AnAnswerDoesNotDependOnOtherQueries) {
   Question question{.queries = noise(70, 33, 1), .references = noise(500, 33, 2), .k = 20};
   const reference::Rows together = question.ask(backend());
   for (const Index row : {0, 37, 69}) {
+    question.query_rows = {row};
+    EXPECT_TRUE(same_entries(question.ask(backend()), {together[row]}));
+  }
+}
+
+/// Many slots for each neighbour, in consecutive lists, so that reduced precision would pay.
+Question with_shortlists(const Matrix& data, std::size_t queries) {
+  Question question = among_themselves(data, queries, 10);
+  question.may_shortlist = true;
+  for (Index offset = 0; offset < data.rows(); offset += 333)
+    question.list_offsets.push_back(offset);
+  question.list_offsets.push_back(static_cast<Index>(data.rows()));
+  return question;
+}
+
+TEST_P(Conformance, ShortlistingFindsTheNeighbours) {
+  for (const std::size_t cols : {17, 50, 64, 301}) {
+    for (const auto& [scale, shift] : {std::pair{1.0, 0.0}, {1.0, 5e3}, {1e-4, 0.0}, {1e8, 0.0}}) {
+      const Question question =
+          with_shortlists(affine(noise(2000, cols, cols), scale, shift), sized(7, 39));
+      EXPECT_TRUE(answers(question.ask(backend()), question))
+          << cols << ", " << scale << ", " << shift;
+    }
+  }
+}
+
+TEST_P(Conformance, ShortlistingSurvivesWhatItCannotResolve) {
+  const Matrix plain = noise(2000, 40);
+  Matrix outlier = plain;
+  std::ranges::fill(outlier.row(700), 1e6F);
+  Matrix one_wide_column = plain;
+  for (std::size_t i = 0; i < plain.rows(); ++i) one_wide_column(i, 3) += i % 2 == 0 ? 1e4F : -1e4F;
+  Matrix tight_clusters = affine(plain, 1e-3);
+  for (std::size_t i = 0; i < plain.rows(); ++i) {
+    for (std::size_t j = 0; j < plain.cols(); ++j) tight_clusters(i, j) += plain(i % 20, j);
+  }
+  for (const Matrix* data : {&outlier, &one_wide_column, &tight_clusters}) {
+    const Question question = with_shortlists(*data, sized(7, 39));
+    EXPECT_TRUE(answers(question.ask(backend()), question));
+  }
+}
+
+TEST_P(Conformance, ShortlistingKeepsDuplicatesAndTheirOrderOfTies) {
+  for (const bool shuffle : {false, true}) {
+    Question question = with_shortlists(repeated(lattice(40, 32, 5), 50), 9);
+    question.shuffle_ties = shuffle;
+    EXPECT_TRUE(same_entries(question.ask(backend()), question.exact_answer()));
+  }
+}
+
+TEST_P(Conformance, AShortlistedAnswerDoesNotDependOnOtherQueries) {
+  Question question = with_shortlists(blobs(2000, 48), 23);
+  question.own_slots.clear();
+  const reference::Rows together = question.ask(backend());
+  for (const Index row : {0, 9, 22}) {
     question.query_rows = {row};
     EXPECT_TRUE(same_entries(question.ask(backend()), {together[row]}));
   }

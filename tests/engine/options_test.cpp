@@ -164,6 +164,15 @@ TEST(Options, HeavyTailsSplitAClusterIntoTighterParts) {
   EXPECT_LT(nearest_over_width(0.5), 0.8 * nearest_over_width(1));
 }
 
+TEST(Options, RecallIsReachedWhereTheListsAreFiledInRegions) {
+  const Matrix data = blobs(170'000, 6);
+  const NeighbourGraph graph = Engine(on_cpu).neighbours(data, 10);
+  EXPECT_GT(graph.report().lists, 600);
+  reference::Rows truth = reference::nearest(table(slice(data, 0, 200)), table(data), 11);
+  for (reference::Row& row : truth) row.erase(row.begin());
+  EXPECT_GT(reference::overlap(truth, rows_of(graph.lists())), 0.97);
+}
+
 TEST(Options, RecallIsReachedWithNoMoreProbesThanItNeeds) {
   const Matrix data = noise(12000, 12);
   Engine engine(on_cpu);

@@ -86,6 +86,10 @@ struct Search {
   /// Equal distances go to the lower math::tie_rank(slot, the query's row in its matrix) if
   /// set, which keeps duplicates from making hubs, and otherwise to the lower slot.
   bool shuffle_ties = false;
+  /// The points that the lists were made from. Giving them allows a back end to shortlist in
+  /// reduced precision. Distances stay exact, but a slot that is all but as far as the k-th may
+  /// be missed. A query's answer still does not depend on the other queries.
+  const Points* listed = nullptr;
 };
 
 struct Calibration {

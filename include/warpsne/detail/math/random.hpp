@@ -32,11 +32,17 @@ WARPSNE_FORMULA double random_normal(std::uint64_t seed, std::uint64_t counter) 
          std::cos(two_pi * random_uniform(seed, 2 * counter + 1));
 }
 
+struct TieHash {
+  static constexpr std::uint32_t query_step = 0x9e3779b9U;
+  static constexpr std::uint32_t first_factor = 0x85ebca6bU;
+  static constexpr std::uint32_t second_factor = 0xc2b2ae35U;
+};
+
 /// Orders equally distant candidates differently for each query. One-to-one in `candidate`.
 WARPSNE_FORMULA std::uint32_t tie_rank(std::uint32_t candidate, std::uint32_t query) {
-  std::uint32_t x = candidate + query * 0x9e3779b9U;
-  x = (x ^ (x >> 16)) * 0x85ebca6bU;
-  x = (x ^ (x >> 13)) * 0xc2b2ae35U;
+  std::uint32_t x = candidate + query * TieHash::query_step;
+  x = (x ^ (x >> 16)) * TieHash::first_factor;
+  x = (x ^ (x >> 13)) * TieHash::second_factor;
   return x ^ (x >> 16);
 }
 

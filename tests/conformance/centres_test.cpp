@@ -1,0 +1,44 @@
+#include "host/engine/centres.hpp"
+
+#include "tests/conformance/platform.hpp"
+#include "warpsne/engine.hpp"
+
+namespace warpsne::test {
+namespace {
+
+using detail::Centres;
+using detail::Norm;
+
+TEST_P(Conformance, RegionsLeadToTheNearestCentres) {
+  const Matrix centres = noise(400, 2, 1);
+  const Matrix points = noise(300, 2, 2);
+  // The last region is too far away to get a centre.
+  const Matrix regions = stacked(slice(centres, 0, 30), matrix_of(2, {50, 50}));
+  const Engine engine(resources());
+  detail::Context& context = *engine.context();
+  const Centres filed(context, centres, regions, Norm::squared_euclidean);
+  ASSERT_EQ(filed.filing().count(), 30);
+  const auto uploaded = context.backend().upload(points);
+
+  const reference::Rows truth = reference::nearest(table(points), table(centres), 4);
+  const Centres::Assignment assigned = filed.assign(*uploaded);
+  reference::Rows found = download(context.backend(), *filed.nearest(*uploaded, {.k = 4}, 12));
+  for (std::size_t i = 0; i < points.rows(); ++i) {
+    EXPECT_EQ(assigned.centre[i], truth[i][0].index);
+    EXPECT_NEAR(assigned.distance[i], truth[i][0].value * truth[i][0].value, 1e-5);
+    for (reference::Entry& entry : found[i]) entry.index = filed.filing().rows[entry.index];
+  }
+  EXPECT_EQ(reference::overlap(truth, found), 1);
+}
+
+TEST_P(Conformance, RegionsAreAddedUntilTheyHoldEnoughCentres) {
+  const Matrix centres = noise(400, 2, 1);
+  const Engine engine(resources());
+  detail::Context& context = *engine.context();
+  const Centres filed(context, centres, slice(centres, 0, 60), Norm::squared_euclidean);
+  const auto graph = filed.nearest(*context.backend().upload(centres), {.k = 25}, 1);
+  for (const reference::Row& row : download(context.backend(), *graph)) EXPECT_EQ(row.size(), 25);
+}
+
+}  // namespace
+}  // namespace warpsne::test
