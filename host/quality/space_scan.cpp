@@ -31,46 +31,77 @@ HWY_INLINE Vector add_gap(Vector total, Vector a, Vector b) {
   return hn::MulAdd(gap, gap, total);
 }
 
+/// Four vectors of one query's distances, as they are summed.
 template <Norm norm>
-HWY_INLINE void measure_by(const float* tile, std::span<const float> query, Distances& out) {
-  const Tag d;
-  const std::size_t lanes = hn::Lanes(d);
-  for (std::size_t at = 0; at < width; at += 4 * lanes) {
-    Vector sum0 = hn::Zero(d), sum1 = sum0, sum2 = sum0, sum3 = sum0;
-    for (std::size_t c = 0; c < query.size(); ++c) {
-      const float* column = tile + c * width + at;
-      const Vector value = hn::Set(d, query[c]);
-      sum0 = add_gap<norm>(sum0, value, hn::Load(d, column));
-      sum1 = add_gap<norm>(sum1, value, hn::Load(d, column + lanes));
-      sum2 = add_gap<norm>(sum2, value, hn::Load(d, column + 2 * lanes));
-      sum3 = add_gap<norm>(sum3, value, hn::Load(d, column + 3 * lanes));
+struct Sums {
+  HWY_INLINE void add(float value, const float* column) {
+    const Tag d;
+    const std::size_t lanes = hn::Lanes(d);
+    const Vector own = hn::Set(d, value);
+    a = add_gap<norm>(a, own, hn::Load(d, column));
+    b = add_gap<norm>(b, own, hn::Load(d, column + lanes));
+    c = add_gap<norm>(c, own, hn::Load(d, column + 2 * lanes));
+    e = add_gap<norm>(e, own, hn::Load(d, column + 3 * lanes));
+  }
+
+  /// Returns whether any is within `limit`.
+  HWY_INLINE bool store(float* to, float limit) const {
+    const Tag d;
+    const std::size_t lanes = hn::Lanes(d);
+    hn::StoreU(a, d, to);
+    hn::StoreU(b, d, to + lanes);
+    hn::StoreU(c, d, to + 2 * lanes);
+    hn::StoreU(e, d, to + 3 * lanes);
+    return !hn::AllFalse(d, hn::Le(hn::Min(hn::Min(a, b), hn::Min(c, e)), hn::Set(d, limit)));
+  }
+
+  Vector a, b, c, e;
+};
+
+/// Finds the raw distances from each query to the rows of a tile, and lists the queries that have
+/// one within their limit. Queries go in pairs, since one's sums would wait on each other.
+template <Norm norm>
+std::size_t measure_all(const float* tile, MatrixView queries, const float* limits, Distances* out,
+                        Index* listed) {
+  const Vector zero = hn::Zero(Tag());
+  std::size_t count = 0;
+  for (Index q = 0; q < queries.rows; q += 2) {
+    const Index partner = std::min<Index>(q + 1, queries.rows - 1);
+    bool near = false, partner_near = false;
+    for (std::size_t at = 0; at < width; at += 4 * hn::Lanes(Tag())) {
+      Sums<norm> first{zero, zero, zero, zero}, second = first;
+      for (std::size_t col = 0; col < queries.cols; ++col) {
+        first.add(queries(q, col), tile + col * width + at);
+        second.add(queries(partner, col), tile + col * width + at);
+      }
+      near |= first.store(&out[q][at], limits[q]);
+      partner_near |= second.store(&out[partner][at], limits[partner]);
     }
-    hn::StoreU(sum0, d, &out[at]);
-    hn::StoreU(sum1, d, &out[at + lanes]);
-    hn::StoreU(sum2, d, &out[at + 2 * lanes]);
-    hn::StoreU(sum3, d, &out[at + 3 * lanes]);
+    listed[count] = q;
+    count += near;
+    if (partner == q) break;
+    listed[count] = partner;
+    count += partner_near;
   }
+  return count;
 }
 
-/// Raw distances from a query to the rows of one tile.
-HWY_INLINE void measure(Norm norm, const float* tile, std::span<const float> query,
-                        Distances& out) {
-  if (norm == Norm::squared_euclidean) {
-    measure_by<Norm::squared_euclidean>(tile, query, out);
-  } else if (norm == Norm::manhattan) {
-    measure_by<Norm::manhattan>(tile, query, out);
-  } else {
-    measure_by<Norm::chebyshev>(tile, query, out);
-  }
+auto measurer_of(Norm norm) {
+  if (norm == Norm::manhattan) return measure_all<Norm::manhattan>;
+  return norm == Norm::chebyshev ? measure_all<Norm::chebyshev>
+                                 : measure_all<Norm::squared_euclidean>;
 }
 
-HWY_INLINE bool any_within(const Distances& distances, float limit) {
+/// A bit for each row of the tile.
+HWY_INLINE std::uint64_t rows_within(const Distances& distances, float limit) {
   const Tag d;
-  Vector least = hn::LoadU(d, distances.data());
-  for (std::size_t at = hn::Lanes(d); at < width; at += hn::Lanes(d)) {
-    least = hn::Min(least, hn::LoadU(d, &distances[at]));
+  std::uint64_t rows = 0;
+  for (std::size_t at = 0; at < width; at += hn::Lanes(d)) {
+    std::array<std::uint8_t, 8> bits{};
+    hn::StoreMaskBits(d, hn::Le(hn::LoadU(d, &distances[at]), hn::Set(d, limit)), bits.data());
+    rows |= std::bit_cast<std::uint64_t>(bits) << at;
   }
-  return !hn::AllFalse(d, hn::Le(least, hn::Set(d, limit)));
+  return rows;
 }
 
 /// Sorts by distance, then by row.
@@ -114,23 +145,23 @@ HWY_INLINE void scan(const Space& space, std::span<const Index> queries,
                      const std::vector<float>& limits, const Visit& visit) {
   const Matrix gathered = gather(space, queries);
   const MatrixView points = gathered;
-  const Norm norm = space.norm();
+  const auto measure_tile = measurer_of(space.norm());
   const std::size_t tiles = space.tiles();
   // In row order, sorted data would offer a nearer candidate at every turn.
   std::size_t stride = tiles * 5 / 8 + 1;
   while (std::gcd(stride, tiles) != 1) ++stride;
-  HWY_ALIGN Distances distances;
+  Buffer<Distances> distances(queries.size());
+  std::vector<Index> listed(queries.size());
   for (std::size_t turn = 0; turn < tiles; ++turn) {
     const std::size_t number = turn * stride % tiles;
-    const float* tile = space.tile(number);
     const std::size_t first = number * width;
-    for (std::size_t q = 0; q < queries.size(); ++q) {
-      measure(norm, tile, points.row(q), distances);
-      if (!any_within(distances, limits[q])) continue;
+    const std::size_t count =
+        measure_tile(space.tile(number), points, limits.data(), distances.data(), listed.data());
+    for (const std::size_t q : std::span(listed.data(), count)) {
       if (queries[q] - first < width) {
-        distances[queries[q] - first] = std::numeric_limits<float>::infinity();
+        distances[q][queries[q] - first] = std::numeric_limits<float>::infinity();
       }
-      visit(q, first, distances);
+      visit(q, first, distances[q]);
     }
   }
 }
@@ -143,7 +174,8 @@ void scan_nearest(const Space& space, std::span<const Index> queries, std::span<
        [&](std::size_t q, std::size_t first, const Distances& distances) HWY_ATTR {
          const std::span heap(&heaps[q * k], k);
          if (count_before(distances, first, heap.front()) == 0) return;
-         for (std::size_t j = 0; j < width; ++j) {
+         for (std::uint64_t rest = rows_within(distances, limits[q]); rest != 0; rest &= rest - 1) {
+           const std::size_t j = std::countr_zero(rest);
            const std::uint64_t key = key_of(distances[j], first + j);
            if (key >= heap.front()) continue;
            std::ranges::pop_heap(heap);
@@ -165,15 +197,26 @@ void scan_ranks(const Space& space, std::span<const Index> queries, std::span<co
   for (std::size_t t = 0; t < targets.size(); ++t) {
     // The scan's own arithmetic, so that a target compares equal to itself and to its copies.
     Distances distances;
-    measure(space.norm(), space.tile(targets[t] / width), points.row(t / k), distances);
+    Index listed = 0;
+    measurer_of(space.norm())(space.tile(targets[t] / width),
+                              {points.row(t / k).data(), 1, space.cols()}, &limits[t / k],
+                              &distances, &listed);
     keys[t] = key_of(distances[targets[t] % width], targets[t]);
     limits[t / k] = std::max(limits[t / k], distance_of(keys[t]));
+  }
+  // Farthest first: once no row of a tile comes before a target, none comes before the rest.
+  std::vector<std::size_t> order(targets.size());
+  std::iota(order.begin(), order.end(), 0);
+  for (std::size_t q = 0; q < queries.size(); ++q) {
+    std::ranges::sort(std::span(&order[q * k], k), std::greater(), [&](auto t) { return keys[t]; });
   }
   std::ranges::fill(ranks, 1);
   scan(space, queries, limits,
        [&](std::size_t q, std::size_t first, const Distances& distances) HWY_ATTR {
-         for (std::size_t t = q * k; t < (q + 1) * k; ++t) {
-           ranks[t] += static_cast<Index>(count_before(distances, first, keys[t]));
+         for (const std::size_t t : std::span(&order[q * k], k)) {
+           const std::size_t before = count_before(distances, first, keys[t]);
+           if (before == 0) break;
+           ranks[t] += static_cast<Index>(before);
          }
        });
 }
