@@ -75,6 +75,7 @@ def add_shared_options(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("--peers", nargs="*", choices=PEERS, default=list(PEERS), help="none, one or both")
     add("--device", choices=("cpu", "cuda"), default="cpu")
+    add("--repeats", type=int, default=3, help="runs of warpsne, whose median time counts [3]")
     add("--store", type=Path, help="folder that keeps the peers' maps and times for reuse")
     add("--judge", type=Path, help="another scoring script with the interface of quality.py")
 
@@ -85,7 +86,6 @@ def parse_options() -> argparse.Namespace:
     add("inputs", nargs="*", type=Path, help=".npy files [Fashion-MNIST and generated points]")
     add("-o", "--output", type=Path, default=Path("build/bench"), help="folder for all results")
     add("--schedules", nargs="+", choices=SCHEDULES, default=list(SCHEDULES))
-    add("--repeats", type=int, default=3, help="runs of warpsne, whose median time counts [3]")
     add_shared_options(parser)
     options = parser.parse_args()
     for path in [common.WARPSNE, *options.inputs, *filter(None, [options.judge])]:

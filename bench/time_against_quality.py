@@ -5,6 +5,7 @@ Times are those of whole processes. The figures go beside the build, as results.
 
 import argparse
 import json
+import statistics
 import sys
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
@@ -18,7 +19,7 @@ import common
 import compare
 
 # Shares of each schedule's usual steps. `opt-sne` chooses its own.
-LENGTHS = {"fast": (0.25, 0.5, 1, 2, 4), "classic": (0.5, 1, 2), "opt-sne": (1,)}
+LENGTHS = {"fast": (0.5, 0.75, 1, 1.5, 3), "classic": (0.5, 0.75, 1), "opt-sne": (1,)}
 # Okabe and Ito's colours, which read without colour vision.
 STYLES = [("#0072b2", "o"), ("#009e73", "s"), ("#56b4e9", "D"), ("#d55e00", "^"), ("#cc79a7", "v")]
 
@@ -38,7 +39,10 @@ def run_schedule(data: Path, schedule: str, options: argparse.Namespace) -> list
         target = options.output / f"{schedule}.{share}.npy"
         report = target.with_suffix(".json")
         arguments = ["embed", data, "-o", target, "--report", report, "--schedule", schedule, *more]
-        seconds = common.warpsne(*arguments, "--device", options.device).seconds
+        arguments += ["--device", options.device]
+        seconds = statistics.median(
+            common.warpsne(*arguments).seconds for _ in range(options.repeats)
+        )
         used = json.loads(report.read_text())["descent"]["schedule"]
         return Point(f"warpsne {schedule}", used["steps"], share == 1, seconds, str(target)), used
 
@@ -63,12 +67,21 @@ def draw(points: list[Point], title: str, target: Path) -> None:
             for point, place in zip(own, places, strict=True):
                 if point.usual:
                     axes.plot(*place, marker, c=colour, label=tool if measure == "cost" else None)
-                text = {"xytext": (5, 4 if measure == "cost" else -11), "fontsize": 8}
-                axes.annotate(point.steps or "", place, textcoords="offset points", **text)
+                text = {
+                    "xytext": (-5, -10 if measure == "cost" else 4),
+                    "ha": "right",
+                    "fontsize": 8,
+                }
+                axes.annotate(
+                    str(point.steps) if len(own) > 1 else "",
+                    place,
+                    textcoords="offset points",
+                    **text,
+                )
         axes.set(xscale="log", xlabel="Seconds", ylabel=label)
         axes.xaxis.set_major_formatter("{x:g}")
         axes.xaxis.set_minor_formatter(NullFormatter())
-        axes.margins(0.08)
+        axes.margins(0.1)
         axes.grid(color="0.92")
         axes.spines[["top", "right"]].set_visible(False)
     figure.legend(loc="outside lower center", ncols=len(tools), frameon=False)
