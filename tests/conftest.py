@@ -1,8 +1,10 @@
 """Fixtures for every Python test. WARPSNE_BUILD names a build folder other than build/."""
 
 import os
+import shutil
 import subprocess
 import sys
+import time
 from pathlib import Path
 
 import numpy as np
@@ -44,6 +46,16 @@ class CommandLine:
     def refuses(self, *arguments, **options):
         """The message of a run that must end as bad usage or input."""
         return self(*arguments, code=2, **options).stderr
+
+    def wait_for(self, process, pattern):
+        """Until a file of that pattern exists in the folder, or the process ends."""
+        while process.poll() is None:
+            try:
+                if any(self.folder.glob(pattern)):
+                    return
+            except FileNotFoundError:
+                pass  # The job removed an old checkpoint meanwhile.
+            time.sleep(0.0002)
 
 
 @pytest.fixture
@@ -92,3 +104,23 @@ def emulated():
     if not module.exists():
         pytest.skip(f"{module} has not been built")
     return {"WARPSNE_CUDA_MODULE": str(module)}
+
+
+@pytest.fixture(scope="session")
+def loopback_mpi():
+    """Variables under which mpirun starts any number of ranks here, and on no other interface."""
+    if not shutil.which("mpirun") or not (BUILD / "lib" / "libwarpsne_mpi.so").exists():
+        pytest.skip("Open MPI is not installed, or the MPI module was not built")
+    settings = {
+        "btl": "self,vader",
+        "pml": "ob1",
+        "plm": "isolated",
+        "ras": "^slurm",
+        "btl_tcp_if_include": "lo",
+        "oob_tcp_if_include": "lo",
+        "mpi_yield_when_idle": "1",
+        "odls_base_sigkill_timeout": "0",
+        "rmaps_base_oversubscribe": "1",
+    }
+    as_root = {"OMPI_ALLOW_RUN_AS_ROOT": "1", "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM": "1"}
+    return as_root | {f"OMPI_MCA_{name}": value for name, value in settings.items()}

@@ -3,20 +3,16 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
-#include <algorithm>
-
 #include "host/engine/fingerprint.hpp"
 #include "host/engine/stage_values.hpp"
-#include "host/engine/validation.hpp"
 #include "host/run_folder/archive.hpp"
+#include "host/run_folder/resumable_descent.hpp"
 #include "host/run_folder/saved_descent.hpp"
 
 namespace warpsne {
 namespace {
 
 constexpr detail::ArchiveKind job_kind{"job.json", "warpsne job", 1};
-constexpr double usual_checkpoint_seconds = 10;
-constexpr double work_per_checkpoint = 30;
 
 template <class Values>
 std::uint64_t chained(std::uint64_t earlier, const Values& values) {
@@ -78,8 +74,7 @@ std::string identify_rows(const Dataset& dataset) {
 
 Checkpoints::Checkpoints(const RunWriter& writer, std::size_t rows, const JobIdentity& identity,
                          std::optional<double> seconds)
-    : folder_(writer.folder()), rows_(rows), identity_(as_stored(identity)), seconds_(seconds) {
-  detail::check_range("the time between checkpoints", seconds.value_or(0), 0, 1e9);
+    : folder_(writer.folder()), rows_(rows), identity_(as_stored(identity)), descent_(std::make_shared<detail::ResumableDescent>(seconds)) {
   if (!exists(folder_ / job_kind.index_name)) {
     writer.require_unfinished();
     // Nothing vouches for checkpoints without their job.
@@ -98,7 +93,7 @@ Checkpoints::Checkpoints(const RunWriter& writer, std::size_t rows, const JobIde
 }
 
 Checkpoints::Checkpoints(std::filesystem::path folder, std::size_t rows)
-    : folder_(std::move(folder)), rows_(rows), leads_(false) {}
+    : folder_(std::move(folder)), rows_(rows), leads_(false), descent_(std::make_shared<detail::ResumableDescent>(std::nullopt, leads_)) {}
 
 void Checkpoints::record_identity() {
   if (!leads_ || exists(folder_ / job_kind.index_name)) return;
@@ -110,11 +105,7 @@ void Checkpoints::record_identity() {
 Job Checkpoints::prepare(const Resources& resources, const Observer& observer,
                          const std::function<Job(const Observer&)>& afresh) {
   const std::filesystem::path checkpoints = folder_ / detail::checkpoint_folder_name;
-  cancelled_ = observer.cancelled;
-  descending_ = false;
-  Observer watched = observer;
-  // The descent is stopped by `pause` instead, where its state can be saved.
-  watched.cancelled = [this] { return !descending_ && cancelled_ && cancelled_(); };
+  Observer watched = descent_->watch(observer);
   if (std::optional<Job> job = detail::load_outset(checkpoints, rows_, resources, watched)) {
     job->engine.context()->notice("resuming with the saved neighbours and affinities");
     return std::move(*job);
@@ -138,42 +129,9 @@ Job Checkpoints::prepare(const Resources& resources, const Observer& observer,
   return afresh(watched);
 }
 
-void Checkpoints::pause(const Optimiser& optimiser, detail::Context& context) {
-  const auto seconds_since = [](Clock::time_point then) {
-    return std::chrono::duration<double>(Clock::now() - then).count();
-  };
-  const auto agreed = [cluster = context.cluster()](bool own) {
-    return cluster != nullptr ? cluster->any(own) : own;
-  };
-  const bool stopping = agreed(cancelled_ && cancelled_());
-  const double interval =
-      seconds_.value_or(std::max(usual_checkpoint_seconds, work_per_checkpoint * saving_seconds_));
-  if (optimiser.step() > saved_step_ &&
-      (stopping || agreed(leads_ && seconds_since(saved_at_) >= interval))) {
-    const Clock::time_point began = Clock::now();
-    const detail::Context::Uninterrupted whole(context);
-    const OptimiserState state = optimiser.save();
-    if (leads_) detail::save_state(folder_ / detail::checkpoint_folder_name, state);
-    agreed(true);  // No rank may end the job before that is on disk.
-    saved_step_ = optimiser.step();
-    saving_seconds_ = seconds_since(began);
-    saved_at_ = Clock::now();
-  }
-  if (stopping) throw Cancelled();
-}
-
 Embedding Checkpoints::finish(Job job) {
-  const std::shared_ptr<detail::Context> context = job.engine.context();
   record_identity();
-  detail::restore_latest_state(folder_ / detail::checkpoint_folder_name, rows_, job.optimiser);
-  saved_step_ = job.optimiser.step();
-  if (context->cluster() != nullptr)
-    require_same(*context->cluster(), "the checkpoint that they see", std::to_string(saved_step_));
-  if (saved_step_ > 0) context->notice(fmt::format("resuming from step {}", saved_step_));
-  saved_at_ = Clock::now();
-  descending_ = true;
-  job.optimiser.run([&] { pause(job.optimiser, *context); });
-  return warpsne::finish(std::move(job));
+  return descent_->finish(std::move(job), folder_ / detail::checkpoint_folder_name);
 }
 
 }  // namespace warpsne

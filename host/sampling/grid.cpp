@@ -3,11 +3,10 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <chrono>
 #include <compare>
 
+#include "host/run_folder/resumable_descent.hpp"
 #include "host/sampling/grid_folder.hpp"
-#include "host/sampling/stored.hpp"
 #include "warpsne/io/npy.hpp"
 
 namespace warpsne {
@@ -97,15 +96,14 @@ std::vector<std::size_t> cells_of_task(const Grid& grid, const GridOptions& opti
   return cells;
 }
 
-void make_cell(Sampler& sampler, const detail::GridFolder& folder, GridCell& cell) {
-  const std::filesystem::path saved = folder.sample_folder(cell.sample_perplexities);
-  if (!detail::has_sample_map(saved)) {
-    save_sample_map(saved, sampler.embed_sample(cell.sample_perplexities));
-  }
-  Job job = sampler.refine(load_sample_map(saved), cell.perplexities);
-  const auto started = std::chrono::steady_clock::now();
-  const Embedding embedding = finish(std::move(job));
-  cell.seconds = std::chrono::duration<double>(std::chrono::steady_clock::now() - started).count();
+void make_cell(Sampler& sampler, detail::ResumableDescent& descent,
+               const detail::GridFolder& folder, GridCell& cell) {
+  const SampleMap sample =
+      folder.sample_map(cell, [&] { return sampler.embed_sample(cell.sample_perplexities); });
+  Job job = sampler.refine(sample, cell.perplexities);
+  const Stopwatch watch;
+  const Embedding embedding = descent.finish(std::move(job), folder.checkpoint_folder(cell));
+  cell.seconds = watch.seconds();
   folder.save(cell, embedding);
 }
 
@@ -142,13 +140,15 @@ Grid run_grid(MatrixView data, const std::filesystem::path& folder, const GridOp
   Grid grid{.row_names = line_names(options.sample_perplexities, "sample perplexity"),
             .column_names = line_names(options.perplexities, "perplexity")};
   std::string prefix;
-  Sampler sampler = plan_cells(data, options, for_cells(observer, prefix), grid);
-  const detail::GridFolder files(folder, data, options);
-  for (const std::size_t i : cells_of_task(grid, options)) {
-    files.look_up(grid.cells[i]);
+  detail::ResumableDescent descent(options.checkpoint_seconds);
+  Sampler sampler = plan_cells(data, options, descent.watch(for_cells(observer, prefix)), grid);
+  const detail::GridFolder files(folder, data, options, observer);
+  const std::vector<std::size_t> own = cells_of_task(grid, options);
+  for (const std::size_t i : own) files.claim(grid.cells[i]);
+  for (const std::size_t i : own) {
     if (grid.cells[i].finished) continue;
     prefix = fmt::format("cell {}/{}: ", i + 1, grid.cells.size());
-    make_cell(sampler, files, grid.cells[i]);
+    make_cell(sampler, descent, files, grid.cells[i]);
     ++grid.made;
   }
   prefix.clear();

@@ -8,6 +8,7 @@
 #include "host/engine/fingerprint.hpp"
 #include "host/sampling/manifest.hpp"
 #include "host/sampling/recipe.hpp"
+#include "host/sampling/stored.hpp"
 #include "warpsne/io/csv.hpp"
 #include "warpsne/io/npy.hpp"
 
@@ -15,6 +16,7 @@ namespace warpsne {
 namespace detail {
 namespace {
 
+constexpr std::string_view settings_name = "grid_settings.json";
 constexpr std::string_view settings_format = "warpsne grid's settings";
 constexpr std::string_view cell_format = "warpsne grid cell";
 constexpr std::string_view grid_format = "warpsne grid";
@@ -85,46 +87,87 @@ std::string score_table(const Grid& grid) {
   return table.str();
 }
 
-}  // namespace
-
-std::string perplexity_name(std::span<const double> perplexities) {
-  return fmt::format("{}", fmt::join(perplexities, "+"));
-}
-
-GridFolder::GridFolder(std::filesystem::path folder, MatrixView data, const GridOptions& options)
-    : folder_(std::move(folder)) {
-  const Manifest wanted = settings_fields(data, options);
-  const std::filesystem::path path = folder_ / "grid_settings.json";
-  // Another task may begin the folder at any moment, and its first file is that one.
+/// Makes the folder, unless it holds other files under a grid's names.
+std::filesystem::path lock_file_in(const std::filesystem::path& folder) {
+  // Another task may begin the folder at any moment, and writes its settings before any of these.
   for (const char* name :
        {"maps", "samples", "scores.csv", "grid.json", "sheet.png", "scores.png", "agreement.png"}) {
-    if (std::filesystem::exists(folder_ / name) && !std::filesystem::exists(path)) {
+    if (exists(folder / name) && !exists(folder / settings_name)) {
       throw InputError(fmt::format("{} holds {} but is not a grid's folder; choose another",
-                                   folder_.string(), name));
+                                   folder.string(), name));
     }
   }
-  make_folder(folder_);
-  if (!std::filesystem::exists(path)) write_manifest(path, settings_format, wanted);
-  const Manifest saved =
-      read_manifest(path, settings_format, [](const Manifest& all) { return all.flatten(); });
+  make_folder(folder);
+  return folder / "tasks.lock";
+}
+
+void require_settings(const std::filesystem::path& folder, const Manifest& wanted) {
+  const Manifest saved = read_manifest(folder / settings_name, settings_format,
+                                       [](const Manifest& all) { return all.flatten(); });
   const Manifest flat = wanted.flatten();
   for (const auto& field : flat.items()) {
     const Manifest before = saved.value(field.key(), Manifest());
     if (before == field.value()) continue;
     throw InputError(fmt::format(
         "the grid in {} was begun with other {}; repeat those, or choose another folder",
-        folder_.string(),
+        folder.string(),
         field.key() == "/data"
             ? "data"
             : fmt::format("settings ({} was {} and is now {})", field.key().substr(1),
                           before.dump(), field.value().dump())));
   }
+}
+
+}  // namespace
+
+std::string perplexity_name(std::span<const double> perplexities) {
+  return fmt::format("{}", fmt::join(perplexities, "+"));
+}
+
+GridFolder::GridFolder(std::filesystem::path folder, MatrixView data, const GridOptions& options,
+                       const Observer& observer)
+    : folder_(std::move(folder)), observer_(observer), locks_(lock_file_in(folder_)) {
+  const Manifest wanted = settings_fields(data, options);
+  locks_.await(settings_name, observer_);
+  if (!std::filesystem::exists(folder_ / settings_name)) {
+    write_manifest(folder_ / settings_name, settings_format, wanted);
+  }
+  locks_.release(settings_name);
+  require_settings(folder_, wanted);
   make_folder(folder_ / "maps");
   check_writable(folder_ / "grid.json");
 }
 
-std::filesystem::path GridFolder::sample_folder(std::span<const double> sample_perplexities) const {
-  return folder_ / "samples" / ("s" + perplexity_name(sample_perplexities));
+void GridFolder::claim(GridCell& cell) const {
+  look_up(cell);
+  if (cell.finished) return;
+  const std::string name = cell.map.stem().string();
+  if (!locks_.take(name)) {
+    throw InputError(fmt::format(
+        "another job is writing {}; wait for that job, or give each its own share with --task I/N",
+        cell.map.string()));
+  }
+  look_up(cell);  // That job may just have ended.
+  for (const std::filesystem::path& file : std::filesystem::directory_iterator(folder_ / "maps")) {
+    if (file.extension() == ".partial" && file.stem().stem().stem() == name) remove(file);
+  }
+}
+
+SampleMap GridFolder::sample_map(const GridCell& cell,
+                                 const std::function<SampleMap()>& make) const {
+  const std::string name = "s" + perplexity_name(cell.sample_perplexities);
+  const std::filesystem::path saved = folder_ / "samples" / name;
+  locks_.await(name, observer_);
+  if (!has_sample_map(saved)) {
+    remove_all(saved);
+    save_sample_map(saved, make());
+  }
+  locks_.release(name);
+  return load_sample_map(saved);
+}
+
+std::filesystem::path GridFolder::checkpoint_folder(const GridCell& cell) const {
+  return std::filesystem::path(cell.map).replace_extension(".checkpoint");
 }
 
 void GridFolder::look_up(GridCell& cell) const {
@@ -143,6 +186,7 @@ void GridFolder::save(GridCell& cell, const Embedding& embedding) const {
                  {{"kl_divergence", embedding.cost.total},
                   {"seconds", cell.seconds},
                   {"report", Manifest::parse(to_json(embedding.report))}});
+  remove_all(checkpoint_folder(cell));
   look_up(cell);
 }
 

@@ -2,22 +2,14 @@
 
 #include <fmt/core.h>
 
-#include <chrono>
-
 #include "host/engine/context.hpp"
 #include "host/sampling/manifest.hpp"
 #include "host/sampling/pipeline.hpp"
 #include "warpsne/score.hpp"
+#include "warpsne/stopwatch.hpp"
 
 namespace warpsne {
 namespace {
-
-template <class Work>
-double seconds_of(const Work& work) {
-  const auto started = std::chrono::steady_clock::now();
-  work();
-  return std::chrono::duration<double>(std::chrono::steady_clock::now() - started).count();
-}
 
 SampleGraphTrial run_trial(detail::SamplePipeline& pipeline, SampleGraphKind kind,
                            double perplexity, const Scorer& scorer) {

@@ -8,16 +8,19 @@
 //   });
 //   writer.save(dataset, checkpoints.finish(std::move(job)));
 
-#include <chrono>
 #include <filesystem>
 #include <functional>
 #include <map>
+#include <memory>
 #include <optional>
 #include <string>
 
 #include "warpsne/run_folder.hpp"
 
 namespace warpsne {
+namespace detail {
+class ResumableDescent;
+}
 
 /// By name, all that decides a job's result: its data and its settings, but not its resources.
 using JobIdentity = std::map<std::string, std::string>;
@@ -53,21 +56,13 @@ class Checkpoints {
   Embedding finish(Job job);
 
  private:
-  using Clock = std::chrono::steady_clock;
-
   void record_identity();
-  void pause(const Optimiser& optimiser, detail::Context& context);
 
   std::filesystem::path folder_;
   std::size_t rows_;
   JobIdentity identity_;
-  std::optional<double> seconds_;
-  std::function<bool()> cancelled_;
   bool leads_ = true;
-  bool descending_ = false;
-  int saved_step_ = 0;
-  Clock::time_point saved_at_;
-  double saving_seconds_ = 0;
+  std::shared_ptr<detail::ResumableDescent> descent_;
 };
 
 }  // namespace warpsne

@@ -30,6 +30,8 @@ struct GridOptions {
   /// This call makes the task-th, from 1, of `tasks` nearly equal runs of cells.
   int task = 1;
   int tasks = 1;
+  /// The time between checkpoints of a cell's descent; see Checkpoints.
+  std::optional<double> checkpoint_seconds;
 };
 
 struct GridCell {
@@ -56,7 +58,8 @@ struct Grid {
 
 /// Makes this task's unfinished cells. The call that finds them all finished writes `grid.json`,
 /// `scores.csv`, `sheet.png`, `scores.png` and `agreement.png`. A folder that was begun with other
-/// data or settings is refused; the two lists may change.
+/// data or settings is refused, and so are cells that another job is making; the two lists may
+/// change. A call that was cancelled or killed goes on from its last checkpoint.
 Grid run_grid(MatrixView data, const std::filesystem::path& folder, const GridOptions& options,
               const Observer& observer = {});
 

@@ -8,23 +8,12 @@ import pytest
 
 
 @pytest.fixture
-def mpirun(warpsne):
+def mpirun(loopback_mpi):
     """mpirun(ranks) is the prefix that starts the command so many times."""
-    module = warpsne.binary.parents[1] / "lib" / "libwarpsne_mpi.so"
-    if not shutil.which("mpirun") or not module.exists():
-        pytest.skip("Open MPI is not installed, or the MPI module was not built")
 
     def prefix(ranks, transport="vader"):
-        settings = {
-            "btl": f"self,{transport}",
-            "pml": "ob1",
-            "btl_tcp_if_include": "lo",
-            "oob_tcp_if_include": "lo",
-            "mpi_yield_when_idle": "1",
-            "odls_base_sigkill_timeout": "0",
-        }
-        words = [word for setting in settings.items() for word in ("--mca", *setting)]
-        return ["mpirun", "--allow-run-as-root", "--oversubscribe", *words, "-n", str(ranks)]
+        variables = [f"{name}={value}" for name, value in loopback_mpi.items()]
+        return ["env", *variables, "mpirun", "--mca", "btl", f"self,{transport}", "-n", str(ranks)]
 
     return prefix
 

@@ -1,14 +1,11 @@
 """Jobs that are stopped or killed, and then run again."""
 
 import json
-import os
 import random
 import resource
 import shutil
 import signal
-import subprocess
 import time
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -25,20 +22,9 @@ def expected(warpsne, blobs, tmp_path):
     return (tmp_path / "plain.npy").read_bytes()
 
 
-def wait_for(process, folder, pattern):
-    """Until a file of that pattern exists, or the process ends."""
-    while process.poll() is None:
-        try:
-            if any(folder.glob(pattern)):
-                return
-        except FileNotFoundError:
-            pass  # The job removed an old checkpoint meanwhile.
-        time.sleep(0.0002)
-
-
 def stop_in_descent(warpsne, tmp_path, number=signal.SIGTERM, job=JOB, **options):
     with warpsne.start(*job, *SAVED, **options) as process:
-        wait_for(process, tmp_path, "run/checkpoint/step_*/index.json")
+        warpsne.wait_for(process, "run/checkpoint/step_*/index.json")
         process.send_signal(number)
         messages = process.communicate()[1]
     assert process.returncode == 75, messages
@@ -63,7 +49,7 @@ def test_killed_at_twenty_moments_it_ends_with_the_same_bytes(warpsne, expected,
         (tmp_path / "map.npy").unlink(missing_ok=True)
         pattern, longest = phases[moment % len(phases)]
         with warpsne.start(*JOB, *SAVED) as process:
-            wait_for(process, tmp_path, pattern)
+            warpsne.wait_for(process, pattern)
             time.sleep(seeded.uniform(0, longest))
             process.kill()
         killed += process.returncode == -signal.SIGKILL
@@ -74,7 +60,7 @@ def test_killed_at_twenty_moments_it_ends_with_the_same_bytes(warpsne, expected,
     assert killed >= 12
 
 
-@pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGUSR1, signal.SIGINT])
+@pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGUSR1, signal.SIGUSR2, signal.SIGINT])
 def test_a_signal_saves_and_exits_with_75(warpsne, expected, tmp_path, number):
     latest = stop_in_descent(warpsne, tmp_path, number)[-1]
     assert "unfinished" in warpsne.refuses("place", "run", "x.npy", "-o", "placed.npy")
@@ -85,6 +71,14 @@ def test_a_signal_saves_and_exits_with_75(warpsne, expected, tmp_path, number):
     report = json.loads((tmp_path / "report.json").read_text())
     assert report["search"]["neighbours"] == 90
     assert "neighbours" in [stage["stage"] for stage in report["stages"]]
+
+
+def test_the_report_tells_what_checkpoints_cost(warpsne, expected, tmp_path):
+    warpsne(*JOB, "--save", "run", "--checkpoint-every", 0, "--report", "report.json")
+    report = json.loads((tmp_path / "report.json").read_text())
+    seconds = {stage["stage"]: stage["seconds"] for stage in report["stages"]}
+    assert min(seconds[name] for name in ("checkpoint", "descent", "periodic checkpoints")) > 0
+    assert sum(seconds.values()) <= report["seconds"]
 
 
 def test_a_time_limit_stops_it_and_a_finished_job_is_not_redone(warpsne, expected, tmp_path):
@@ -115,7 +109,7 @@ def test_other_settings_or_data_are_refused_by_name(warpsne, expected, tmp_path)
 
 def test_two_jobs_cannot_write_one_folder(warpsne, expected, tmp_path):
     with warpsne.start(*JOB, *SAVED) as first:
-        wait_for(first, tmp_path, "run/job.json")
+        warpsne.wait_for(first, "run/job.json")
         first.send_signal(signal.SIGSTOP)
         try:
             assert "another job is writing" in warpsne.refuses(*JOB, *SAVED)
@@ -156,6 +150,20 @@ def test_other_kinds_of_job_resume_too(warpsne, blobs, tmp_path, way):
     assert (tmp_path / "map.npy").read_bytes() == (tmp_path / "plain.npy").read_bytes()
 
 
+def test_sample_to_full_survives_a_kill_in_any_phase(warpsne, blobs, tmp_path):
+    np.save(tmp_path / "x.npy", blobs(3000)[0])
+    job = ("embed", "x.npy", "--sample", 500, "--steps", 100)
+    warpsne(*job, "-o", "plain.npy")
+    assert "time limit" in warpsne(*job, *SAVED, "--time-limit", 0, code=75).stderr
+    for pattern in ("writer.lock", "checkpoint/outset/*", "checkpoint/step_*/*"):
+        with warpsne.start(*job, *SAVED) as process:
+            warpsne.wait_for(process, f"run/{pattern}")
+            process.kill()
+    assert "--sample was 500 and is now 600" in warpsne.refuses(*job[:3], 600, *job[4:], *SAVED)
+    assert "resuming" in warpsne(*job, *SAVED).stderr
+    assert (tmp_path / "map.npy").read_bytes() == (tmp_path / "plain.npy").read_bytes()
+
+
 def test_affinities_of_several_slabs_come_back_whole(warpsne, blobs, tmp_path):
     np.save(tmp_path / "x.npy", blobs(5000)[0])
     job = ("embed", "x.npy", "--perplexity", 400, "--steps", 40)
@@ -164,33 +172,6 @@ def test_affinities_of_several_slabs_come_back_whole(warpsne, blobs, tmp_path):
     assert len(list(tmp_path.glob("run/checkpoint/outset/edges_values_*"))) > 1
     warpsne(*job, *SAVED)
     assert (tmp_path / "map.npy").read_bytes() == (tmp_path / "plain.npy").read_bytes()
-
-
-def test_a_stopped_grid_goes_on_to_the_same_maps(warpsne, blobs, tmp_path):
-    np.save(tmp_path / "x.npy", blobs(2000)[0])
-    grid = [
-        "grid",
-        "x.npy",
-        "--sample",
-        "300",
-        "--sample-perplexity",
-        "5,20",
-        "--perplexity",
-        "10,30",
-        "--steps",
-        "200",
-    ]
-    warpsne(*grid, "-o", "whole")
-    with warpsne.start(*grid, "-o", "parts") as process:
-        wait_for(process, tmp_path, "parts/**/*.npy")
-        process.send_signal(signal.SIGUSR1)
-        process.communicate()
-    assert process.returncode == 75
-    warpsne(*grid, "-o", "parts")
-    maps = [path.relative_to(tmp_path / "whole") for path in tmp_path.glob("whole/**/*.npy")]
-    assert len(maps) >= 4
-    for name in maps:
-        assert (tmp_path / "parts" / name).read_bytes() == (tmp_path / "whole" / name).read_bytes()
 
 
 def test_cuda_resumes_to_its_bytes_and_the_cpu_can_take_over(
@@ -206,26 +187,6 @@ def test_cuda_resumes_to_its_bytes_and_the_cpu_can_take_over(
     assert (tmp_path / "map.npy").read_bytes() == (tmp_path / "plain.npy").read_bytes()
     assert "resuming from step" in warpsne(*job, "--device", "cpu", "--save", "copy").stderr
     assert label_agreement(np.load(tmp_path / "copy" / "map.npy"), labels) > 0.99
-
-
-@pytest.mark.parametrize(
-    ("number", "calls"), [(signal.SIGUSR1, "requeue 17\n"), (signal.SIGTERM, "")]
-)
-def test_the_slurm_script_requeues_unless_cancelled(warpsne, expected, tmp_path, number, calls):
-    (tmp_path / "requeued").touch()
-    (tmp_path / "scontrol").write_text('#!/bin/sh\necho "$@" >> requeued\n')
-    (tmp_path / "scontrol").chmod(0o755)
-    path = os.pathsep.join([str(tmp_path), str(warpsne.binary.parent), os.environ["PATH"]])
-    options = {"cwd": tmp_path, "env": {**os.environ, "PATH": path, "SLURM_JOB_ID": "17"}}
-    script = Path(__file__).parents[2] / "tools" / "slurm" / "requeue.sh"
-    command = ["bash", script, *map(str, (*JOB, *SAVED))]
-    with subprocess.Popen(command, **options) as batch:
-        wait_for(batch, tmp_path, "run/checkpoint/step_*/index.json")
-        batch.send_signal(number)
-    assert batch.returncode == 75
-    assert subprocess.run(command, **options).returncode == 0
-    assert (tmp_path / "requeued").read_text() == calls
-    assert (tmp_path / "map.npy").read_bytes() == expected
 
 
 def test_a_job_resumes_in_the_memory_that_it_first_ran_in(warpsne, tmp_path):

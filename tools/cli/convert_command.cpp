@@ -1,12 +1,11 @@
 #include <fmt/core.h>
 
-#include <chrono>
-
 #include "tools/cli/arguments.hpp"
 #include "tools/cli/command.hpp"
 #include "tools/cli/file_plan.hpp"
 #include "tools/cli/input_options.hpp"
 #include "tools/cli/output_options.hpp"
+#include "warpsne/stopwatch.hpp"
 
 namespace warpsne::cli {
 namespace {
@@ -31,9 +30,9 @@ class ConvertCommand : public Command {
     files.reads(input_);
     files.reserves("-o", output_);
     check_features_path(output_);
-    const auto started = std::chrono::steady_clock::now();
+    const Stopwatch watch;
     Dataset dataset = input_.read(console, engine_);
-    const std::chrono::duration<double> reading = std::chrono::steady_clock::now() - started;
+    const double reading = watch.seconds();
     // In a table, other numbers would pass for features.
     if (lower_case_extension(output_) == ".csv" || lower_case_extension(output_) == ".tsv") {
       std::erase_if(dataset.metadata, [&](const Column& column) {
@@ -42,7 +41,7 @@ class ConvertCommand : public Command {
     }
     console.summary(fmt::format("Read {} rows x {} columns{} in {:.4f} s", dataset.rows(),
                                 dataset.cols(), dataset.sparse ? ", sparse," : "",
-                                reading.count()));
+                                reading));
     announce_written(console, write_features(output_, dataset, console.observer()));
   }
 

@@ -1,7 +1,5 @@
 #include <fmt/core.h>
 
-#include <chrono>
-
 #include "tools/cli/command.hpp"
 #include "tools/cli/embed_outputs.hpp"
 #include "tools/cli/engine_options.hpp"
@@ -16,6 +14,7 @@
 #include "warpsne/embed.hpp"
 #include "warpsne/sparse.hpp"
 #include "warpsne/steering.hpp"
+#include "warpsne/stopwatch.hpp"
 #include "warpsne/system.hpp"
 
 namespace warpsne::cli {
@@ -49,10 +48,10 @@ class EmbedCommand : public Command {
 
  private:
   void read_embed_and_write(Console& console) {
-    const auto started = std::chrono::steady_clock::now();
+    const Stopwatch watch;
     Dataset dataset = supplied_.wanted() ? supplied_.read(console, input_, options_)
                                          : input_.read(console, options_);
-    const std::chrono::duration<double> reading = std::chrono::steady_clock::now() - started;
+    const double reading = watch.seconds();
     if (supervision_.given()) labels_ = supervision_.labels_in(dataset, console);
     supervision_.check(labels_);
     if (!ranks_.follows()) check_after_reading(dataset);
@@ -74,7 +73,7 @@ class EmbedCommand : public Command {
     Embedding embedding = compute_or_name_input(console, dataset);
     ranks_.leave();
     if (ranks_.follows()) return;
-    record_reading(embedding.report, dataset, reading.count());
+    record_reading(embedding.report, dataset, reading);
     console.summary(summarise(embedding.report));
     save_and_write(console, embedding, dataset);
     if (saving_.wanted() && !supplied_.wanted()) add_diagnostics(console, embedding, dataset);

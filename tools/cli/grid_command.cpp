@@ -7,6 +7,7 @@
 #include "tools/cli/input_options.hpp"
 #include "tools/cli/sample_options.hpp"
 #include "tools/cli/signals.hpp"
+#include "tools/cli/stopping.hpp"
 #include "warpsne/grid.hpp"
 
 namespace warpsne::cli {
@@ -44,6 +45,7 @@ class GridCommand : public Command {
                  grid_.task = OptionGroup::parse<int>(word.substr(0, slash));
                  grid_.tasks = OptionGroup::parse<int>(word.substr(slash + 1));
                });
+    stopping_.add_to(app);
     sampling_.add_to(app);
     sampling_.add_graph_kind();
     sampling_.add_extrapolation();
@@ -58,29 +60,30 @@ class GridCommand : public Command {
       throw InputError("grid needs --sample-perplexity LIST, --perplexity LIST and -o DIR");
     }
     catch_scheduler_signals();
+    stopping_.resumably(folder_, [&] { read_and_fill(console); });
+  }
+
+ private:
+  void read_and_fill(Console& console) {
     Dataset dataset = input_.read(console, grid_.options);
     const MatrixView data = dense_features(dataset, grid_.options, console);
     const ClassLabels labels = class_labels(dataset, console);
     grid_.labels = labels.codes;
     grid_.label_names = labels.names;
     grid_.sample = sampling_.resolved(grid_.options);
-    const Grid grid = run_or_suspend(data, console);
+    grid_.checkpoint_seconds = stopping_.checkpoint_seconds;
+    Observer observer = console.observer();
+    stopping_.watch(observer);
+    stopping_.begin_saving();
+    const Grid grid = run_grid(data, folder_, grid_, observer);
     console.summary(summarise(grid));
     console.summary(fmt::format("made {} of the {} cells in {}{}", grid.made, grid.cells.size(),
                                 folder_.string(), grid.complete ? "; see sheet.png there" : ""));
   }
 
- private:
-  Grid run_or_suspend(MatrixView data, Console& console) const {
-    try {
-      return run_grid(data, folder_, grid_, console.observer());
-    } catch (const Cancelled&) {
-      throw Suspended("stopped by a signal; run the same command again to make the other cells");
-    }
-  }
-
   InputOptions input_;
   SamplingOptions sampling_;
+  Stopping stopping_;
   GridOptions grid_;
   std::filesystem::path folder_;
 };

@@ -1,11 +1,11 @@
 #pragma once
 
-#include <chrono>
 #include <filesystem>
 #include <functional>
 #include <optional>
 
 #include "tools/cli/file_plan.hpp"
+#include "tools/cli/stopping.hpp"
 #include "warpsne/checkpoints.hpp"
 
 namespace CLI {
@@ -25,7 +25,7 @@ class Saving {
   /// In place of `open`, for a rank that leaves the folder to the first one.
   void follow() const;
   /// Makes `observer` cancel at the time limit too.
-  void watch(Observer& observer) const;
+  void watch(Observer& observer) const { stopping_.watch(observer); }
   /// Runs `work`. If a signal or the time limit stops it, throws Suspended.
   void resumably(const std::function<void()>& work) const;
 
@@ -44,12 +44,9 @@ class Saving {
   const std::filesystem::path& folder() const { return folder_; }
 
  private:
-  bool out_of_time() const;
-
   const CLI::App* app_ = nullptr;
   std::filesystem::path folder_;
-  std::optional<double> checkpoint_seconds_, limit_seconds_;
-  std::chrono::steady_clock::time_point started_ = std::chrono::steady_clock::now();
+  Stopping stopping_;
   std::optional<RunWriter> writer_;
   std::optional<Checkpoints> checkpoints_;
 };

@@ -19,7 +19,7 @@ void record_signals(std::initializer_list<int> numbers, unsigned flags) {
 
 }  // namespace
 
-void catch_scheduler_signals() { record_signals({SIGTERM, SIGUSR1}, 0); }
+void catch_scheduler_signals() { record_signals({SIGTERM, SIGUSR1, SIGUSR2}, 0); }
 
 void catch_stop_signals() {
   record_signals({SIGINT, SIGTERM}, SA_RESETHAND);

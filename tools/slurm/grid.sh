@@ -1,9 +1,19 @@
 #!/usr/bin/env bash
-# Splits the cells of a perplexity grid among the tasks of a job array that counts from 1:
-#   sbatch --array=1-3 --cpus-per-task=16 grid.sh cells.csv \
-#     --sample-perplexity 10,30,300 --perplexity 10,30,100 -o grid
+# Splits the cells of a perplexity grid among the tasks of a job array:
+#   sbatch --array=1-3 --cpus-per-task=16 --time=4:00:00 grid.sh cells.csv \
+#     --sample-perplexity 10,30,300 --perplexity 10,30,100 --time-limit 230m -o grid
 #SBATCH --requeue
 #SBATCH --open-mode=append
 set -u
+: "${SLURM_ARRAY_TASK_ID:?is not set; submit this script with sbatch --array=1-N}"
 
-exec warpsne grid "$@" --task "$SLURM_ARRAY_TASK_ID/$SLURM_ARRAY_TASK_COUNT"
+# With a trap, this shell outlives a pre-emption's SIGTERM until warpsne has saved.
+trap 'exit 75' TERM
+task=$((SLURM_ARRAY_TASK_ID - SLURM_ARRAY_TASK_MIN + 1))
+warpsne grid "$@" --task "$task/$SLURM_ARRAY_TASK_COUNT"
+code=$?
+# The plain job number of an array's last task would requeue all of them.
+if ((code == 75 && ${SLURM_RESTART_COUNT:-0} < 50)); then
+  scontrol requeue "${SLURM_ARRAY_JOB_ID}_$SLURM_ARRAY_TASK_ID"
+fi
+exit "$code"

@@ -6,8 +6,10 @@
 #SBATCH --open-mode=append
 set -u
 
-mpirun --bind-to none -n "$SLURM_NTASKS" warpsne "$@"
+# With a trap, this shell outlives a pre-emption's SIGTERM until mpirun has ended the ranks.
+trap 'exit 75' TERM
+mpirun --bind-to none -n "${SLURM_NTASKS:-$SLURM_JOB_NUM_NODES}" warpsne "$@"
 code=$?
 # 75 means that the time limit stopped it, with its work saved.
-if [[ $code == 75 ]]; then scontrol requeue "$SLURM_JOB_ID"; fi
+if ((code == 75 && ${SLURM_RESTART_COUNT:-0} < 50)); then scontrol requeue "$SLURM_JOB_ID"; fi
 exit "$code"

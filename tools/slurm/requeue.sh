@@ -20,5 +20,7 @@ while [[ $interrupted ]]; do
 done
 
 # SIGTERM means scancel, or a pre-emption, after which Slurm requeues the job by itself.
-if [[ $code == 75 && ! $terminated ]]; then scontrol requeue "$SLURM_JOB_ID"; fi
+if [[ $code == 75 && ! $terminated && ${SLURM_RESTART_COUNT:-0} -lt 50 ]]; then
+  scontrol requeue "$SLURM_JOB_ID"
+fi
 exit "$code"

@@ -1,0 +1,107 @@
+"""The batch scripts, under stand-ins for sbatch and scontrol that do what Slurm's manual says."""
+
+import os
+import shutil
+import signal
+import subprocess
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+SCRIPTS = Path(__file__).parents[2] / "tools" / "slurm"
+EMBED = ("embed", "x.npy", "--device", "cpu", "--steps", 600)
+SAVED = ("--save", "run", "-o", "map.npy", "--checkpoint-every", "0.02s")
+GRID = ("x.npy", "--sample", 300, "--sample-perplexity", "5,20", "--perplexity", "10,30")
+
+
+class Slurm:
+    def __init__(self, warpsne):
+        self.folder = warpsne.folder
+        (self.folder / "calls").touch()
+        (self.folder / "scontrol").write_text('#!/bin/sh\necho "$@" >> calls\n')
+        (self.folder / "scontrol").chmod(0o755)
+        self.path = f"{self.folder}:{warpsne.binary.parent}:{os.environ['PATH']}"
+
+    def sbatch(self, script, *arguments, **variables):
+        """Starts a copy of the script, away from its neighbours, as job 17."""
+        copy = self.folder / f"spooled-{script}"
+        if not copy.exists():
+            shutil.copy(SCRIPTS / script, copy)
+        env = {**os.environ, "PATH": self.path, "SLURM_JOB_ID": 17, **variables}
+        env = {name: str(value) for name, value in env.items()}
+        command = [copy, *map(str, arguments)]
+        return subprocess.Popen(command, cwd=self.folder, env=env, process_group=0)
+
+    def calls(self):
+        return sorted((self.folder / "calls").read_text().splitlines())
+
+
+@pytest.fixture
+def slurm(warpsne, blobs):
+    np.save(warpsne.folder / "x.npy", blobs(2000)[0])
+    return Slurm(warpsne)
+
+
+def expect_the_plain_map(warpsne):
+    warpsne(*EMBED, "-o", "plain.npy")
+    assert (warpsne.folder / "map.npy").read_bytes() == (warpsne.folder / "plain.npy").read_bytes()
+
+
+@pytest.mark.parametrize(
+    ("number", "calls"), [(signal.SIGUSR1, ["requeue 17"]), (signal.SIGTERM, [])]
+)
+def test_a_job_is_requeued_unless_cancelled(warpsne, slurm, number, calls):
+    with slurm.sbatch("requeue.sh", *EMBED, *SAVED) as batch:
+        warpsne.wait_for(batch, "run/checkpoint/step_*/index.json")
+        batch.send_signal(number)
+    assert batch.returncode == 75
+    assert slurm.sbatch("requeue.sh", *EMBED, *SAVED).wait() == 0
+    assert slurm.calls() == calls
+    expect_the_plain_map(warpsne)
+
+
+def test_a_job_that_never_gets_on_is_given_up(slurm):
+    job = (*EMBED, *SAVED, "--time-limit", 0)
+    assert slurm.sbatch("requeue.sh", *job, SLURM_RESTART_COUNT=50).wait() == 75
+    assert slurm.calls() == []
+
+
+def array_task(slurm, index, first, *options):
+    array = {"JOB_ID": 17, "TASK_ID": index, "TASK_MIN": first, "TASK_COUNT": 3}
+    variables = {f"SLURM_ARRAY_{name}": value for name, value in array.items()}
+    return slurm.sbatch("grid.sh", *GRID, "-o", "g", *options, **variables)
+
+
+@pytest.mark.parametrize("first", [0, 1])
+def test_an_array_shares_a_grid_and_requeues_each_task(warpsne, slurm, first):
+    indices = range(first, first + 3)
+    for options, code in ((("--time-limit", 0), 75), ((), 0)):
+        tasks = [array_task(slurm, index, first, "--steps", 30, *options) for index in indices]
+        assert [task.wait() for task in tasks] == [code] * 3
+    assert slurm.calls() == [f"requeue 17_{index}" for index in indices]
+    assert (slurm.folder / "g/sheet.png").exists()
+    warpsne("grid", *GRID, "--steps", 30, "-o", "whole")
+    shared, whole = (sorted(slurm.folder.glob(f"{name}/maps/*.npy")) for name in ("g", "whole"))
+    assert len(whole) == 4
+    assert [path.read_bytes() for path in shared] == [path.read_bytes() for path in whole]
+
+
+def test_a_pre_empted_task_saves_before_its_script_ends(warpsne, slurm):
+    with array_task(slurm, 1, 1, "--steps", 1_000_000, "--checkpoint-every", "0.1s") as task:
+        warpsne.wait_for(task, "g/maps/*.checkpoint/step_*/index.json")
+        os.killpg(task.pid, signal.SIGTERM)
+    assert task.returncode == 75
+    assert slurm.calls() == []
+    with pytest.raises(ProcessLookupError):
+        os.killpg(task.pid, 0)
+
+
+def test_a_job_on_several_ranks_is_requeued_at_its_time_limit(warpsne, slurm, loopback_mpi):
+    job = ("nodes.sh", *EMBED, *SAVED)
+    variables = {**loopback_mpi, "SLURM_NTASKS": 2}
+    assert slurm.sbatch(*job, "--time-limit", 0, **variables).wait() == 75
+    assert slurm.sbatch(*job, "--report", "report.json", **variables).wait() == 0
+    assert slurm.calls() == ["requeue 17"]
+    assert '"ranks": 2' in (slurm.folder / "report.json").read_text()
+    expect_the_plain_map(warpsne)

@@ -1,0 +1,56 @@
+#include "tools/cli/stopping.hpp"
+
+#include <fmt/core.h>
+
+#include <map>
+
+#include "tools/cli/arguments.hpp"
+#include "tools/cli/command.hpp"
+#include "tools/cli/signals.hpp"
+
+namespace warpsne::cli {
+namespace {
+
+/// Reads "90", "90s", "30m", "1.5h" or "2d".
+double parse_seconds(const std::string& word) {
+  const std::map<std::string, double> units = {
+      {"", 1}, {"s", 1}, {"m", 60}, {"h", 3600}, {"d", 86400}};
+  const std::size_t digits = std::min(word.find_first_not_of("0123456789."), word.size());
+  const auto unit = units.find(word.substr(digits));
+  if (digits == 0 || unit == units.end()) {
+    throw InputError("'" + word + "' is not a time such as 90s, 30m or 1.5h");
+  }
+  return OptionGroup::parse<double>(word.substr(0, digits)) * unit->second;
+}
+
+}  // namespace
+
+void Stopping::add_to(CLI::App& app) {
+  OptionGroup group(app, "Saving");
+  group.text("--checkpoint-every TIME", "Between checkpoints of the descent [10s; more if slow]",
+             [this](const std::string& word) { checkpoint_seconds = parse_seconds(word); });
+  group.text("--time-limit TIME", "Then save and exit with code 75, such as 55m",
+             [this](const std::string& word) { limit_seconds_ = parse_seconds(word); });
+}
+
+void Stopping::watch(Observer& observer) const {
+  observer.cancelled = [this, signalled = observer.cancelled] {
+    return signalled() || (limit_seconds_ && running_.seconds() >= *limit_seconds_);
+  };
+}
+
+void Stopping::resumably(const std::filesystem::path& folder,
+                         const std::function<void()>& work) const {
+  try {
+    work();
+  } catch (const Error& error) {
+    // A signal can also surface as an interrupted read.
+    const bool cancelled = dynamic_cast<const Cancelled*>(&error) != nullptr;
+    if (!cancelled && (stop_signal() == 0 || saving_)) throw;
+    throw Suspended(fmt::format("stopped {}; run the same command again to go on in {}",
+                                stop_signal() != 0 ? "by a signal" : "at the time limit",
+                                folder.string()));
+  }
+}
+
+}  // namespace warpsne::cli
