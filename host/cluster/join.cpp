@@ -8,8 +8,8 @@
 #include <sstream>
 
 #include "host/engine/fingerprint.hpp"
-#include "host/engine/modules.hpp"
 #include "warpsne/cluster.hpp"
+#include "warpsne/detail/modules.hpp"
 #include "warpsne/errors.hpp"
 
 namespace warpsne {

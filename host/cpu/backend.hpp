@@ -2,8 +2,8 @@
 
 #include <memory>
 
-#include "host/engine/parallel.hpp"
 #include "warpsne/detail/backend.hpp"
+#include "warpsne/detail/parallel.hpp"
 
 namespace warpsne::cpu {
 

@@ -6,8 +6,8 @@
 #include <memory>
 #include <vector>
 
-#include "host/engine/parallel.hpp"
 #include "warpsne/detail/backend.hpp"
+#include "warpsne/detail/parallel.hpp"
 
 namespace warpsne::cpu {
 

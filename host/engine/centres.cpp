@@ -9,8 +9,8 @@
 
 #include "host/cluster/shares.hpp"
 #include "host/engine/pca.hpp"
-#include "host/engine/random_rows.hpp"
 #include "warpsne/detail/math/random.hpp"
+#include "warpsne/detail/random_rows.hpp"
 
 namespace warpsne::detail {
 namespace {

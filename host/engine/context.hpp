@@ -5,8 +5,8 @@
 #include <string>
 #include <vector>
 
-#include "host/engine/parallel.hpp"
 #include "warpsne/detail/backend.hpp"
+#include "warpsne/detail/parallel.hpp"
 #include "warpsne/observer.hpp"
 #include "warpsne/options.hpp"
 #include "warpsne/report.hpp"

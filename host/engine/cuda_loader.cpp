@@ -8,7 +8,7 @@
 #include <string>
 #include <utility>
 
-#include "host/engine/modules.hpp"
+#include "warpsne/detail/modules.hpp"
 #include "warpsne/errors.hpp"
 #include "warpsne/system.hpp"
 

@@ -5,7 +5,7 @@
 #include <cmath>
 
 #include "host/engine/descent.hpp"
-#include "host/engine/random_rows.hpp"
+#include "warpsne/detail/random_rows.hpp"
 #include "warpsne/errors.hpp"
 
 namespace warpsne::detail {

@@ -35,23 +35,20 @@ Features rescaled(Context& context, Features features) {
   return features;
 }
 
-void refuse_flat_rows(Metric metric, std::size_t first, std::size_t count) {
-  if (count == 0) return;
-  throw InputError(fmt::format(
-      "row {} is {}, so its {} distance is undefined ({} such row{}); remove such rows or choose "
-      "another metric",
-      first + 1, metric == Metric::cosine ? "all zeros" : "constant", name_of(metric), count,
-      count == 1 ? "" : "s"));
-}
-
 /// Finds the rows that scaling left at the origin, where they lie: they may never be on the host.
 void check_scaled_rows(Backend& backend, const Points& scaled, Metric metric) {
   const Matrix origin(1, scaled.cols);
   const auto lists = backend.make_lists(*backend.upload(origin), {});
   std::vector<float> lengths(scaled.rows);
   backend.download(*backend.search(scaled, *lists, {.k = 1}), {}, {}, lengths);
-  refuse_flat_rows(metric, std::ranges::find(lengths, 0.0F) - lengths.begin(),
-                   std::ranges::count(lengths, 0.0F));
+  const auto count = std::ranges::count(lengths, 0.0F);
+  if (count == 0) return;
+  throw InputError(fmt::format(
+      "row {} is {}, so its {} distance is undefined ({} such row{}); remove such rows or choose "
+      "another metric",
+      std::ranges::find(lengths, 0.0F) - lengths.begin() + 1,
+      metric == Metric::cosine ? "all zeros" : "constant", name_of(metric), count,
+      count == 1 ? "" : "s"));
 }
 
 }  // namespace
@@ -90,19 +87,6 @@ void require_variation(Context& context, const Features& features) {
                  : fmt::runtime("columns {}{} are constant, and separate no rows"),
       fmt::join(constant, ", "),
       count > constant.size() ? fmt::format(" and {} more", count - constant.size()) : ""));
-}
-
-void check_rows_for(Metric metric, MatrixView data) {
-  if (MetricSpace{metric}.scaling() == RowScaling::none) return;
-  std::size_t count = 0;
-  std::size_t first = 0;
-  for (std::size_t i = data.rows; i-- > 0;) {
-    const float flat = metric == Metric::cosine ? 0 : data(i, 0);
-    if (std::ranges::any_of(data.row(i), [&](float value) { return value != flat; })) continue;
-    ++count;
-    first = i;
-  }
-  refuse_flat_rows(metric, first, count);
 }
 
 Norm MetricSpace::norm() const {

@@ -26,9 +26,6 @@ Features adopt_features(Context& context, std::shared_ptr<Points> points, float 
 /// Throws InputError if all rows are equal, and names constant columns in a notice.
 void require_variation(Context& context, const Features& features);
 
-/// Throws InputError for a row to which the metric gives no distance.
-void check_rows_for(Metric metric, MatrixView data);
-
 /// How a metric is searched: the points are scaled to length 1 for the two angular ones.
 struct MetricSpace {
   Metric metric = Metric::euclidean;
@@ -46,7 +43,8 @@ struct MetricSpace {
   float distance(float raw) const;
 };
 
-/// The points that are searched under `metric`. Throws as `check_rows_for` does.
+/// The points that are searched under `metric`. Throws InputError for a row to which the metric
+/// gives no distance.
 Features searchable(Context& context, const Features& features, Metric metric);
 
 /// Other rows, checked and prepared as the searchable `references` were. May borrow `queries`.

@@ -1,4 +1,4 @@
-#include "host/engine/modules.hpp"
+#include "warpsne/detail/modules.hpp"
 
 #include <dlfcn.h>
 #include <link.h>

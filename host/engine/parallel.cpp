@@ -1,4 +1,4 @@
-#include "host/engine/parallel.hpp"
+#include "warpsne/detail/parallel.hpp"
 
 #include <omp.h>
 #include <pthread.h>

@@ -1,4 +1,4 @@
-#include "host/engine/random_rows.hpp"
+#include "warpsne/detail/random_rows.hpp"
 
 #include <algorithm>
 

@@ -4,8 +4,8 @@
 #include <cmath>
 #include <numeric>
 
-#include "host/engine/random_rows.hpp"
 #include "warpsne/detail/math/random.hpp"
+#include "warpsne/detail/random_rows.hpp"
 
 namespace warpsne::detail {
 namespace {

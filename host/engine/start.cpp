@@ -5,9 +5,9 @@
 #include <cmath>
 
 #include "host/engine/pca.hpp"
-#include "host/engine/random_rows.hpp"
 #include "host/engine/validation.hpp"
 #include "warpsne/detail/math/random.hpp"
+#include "warpsne/detail/random_rows.hpp"
 
 namespace warpsne::detail {
 namespace {

@@ -8,7 +8,7 @@
 #include <string>
 #include <string_view>
 
-#include "host/engine/parallel.hpp"
+#include "warpsne/detail/parallel.hpp"
 
 namespace warpsne::io {
 

@@ -2,7 +2,7 @@
 
 #include <string_view>
 
-#include "host/engine/parallel.hpp"
+#include "warpsne/detail/parallel.hpp"
 #include "warpsne/errors.hpp"
 #include "warpsne/observer.hpp"
 #include "warpsne/system.hpp"

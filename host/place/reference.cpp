@@ -6,7 +6,7 @@
 #include <cmath>
 
 #include "host/engine/context.hpp"
-#include "host/engine/random_rows.hpp"
+#include "warpsne/detail/random_rows.hpp"
 
 namespace warpsne {
 namespace {

@@ -3,8 +3,8 @@
 #include <cmath>
 #include <string>
 
-#include "host/engine/parallel.hpp"
 #include "host/plot/text.hpp"
+#include "warpsne/detail/parallel.hpp"
 
 namespace warpsne::plot {
 

@@ -7,10 +7,10 @@
 #include <limits>
 
 #include "host/engine/context.hpp"
-#include "host/engine/random_rows.hpp"
 #include "host/quality/distance.hpp"
 #include "host/quality/map_tree.hpp"
 #include "host/quality/space.hpp"
+#include "warpsne/detail/random_rows.hpp"
 #include "warpsne/system.hpp"
 
 namespace warpsne {

@@ -4,7 +4,7 @@
 #include <span>
 #include <vector>
 
-#include "host/engine/parallel.hpp"
+#include "warpsne/detail/parallel.hpp"
 #include "warpsne/matrix.hpp"
 
 namespace warpsne::detail {

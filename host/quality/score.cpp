@@ -6,10 +6,10 @@
 #include <array>
 
 #include "host/engine/context.hpp"
-#include "host/engine/random_rows.hpp"
 #include "host/quality/correlation.hpp"
 #include "host/quality/neighbourhoods.hpp"
 #include "host/quality/space.hpp"
+#include "warpsne/detail/random_rows.hpp"
 #include "warpsne/errors.hpp"
 
 namespace warpsne {

@@ -4,7 +4,7 @@
 #include <string_view>
 #include <vector>
 
-#include "host/engine/parallel.hpp"
+#include "warpsne/detail/parallel.hpp"
 #include "warpsne/matrix.hpp"
 #include "warpsne/options.hpp"
 

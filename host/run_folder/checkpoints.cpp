@@ -74,7 +74,10 @@ std::string identify_rows(const Dataset& dataset) {
 
 Checkpoints::Checkpoints(const RunWriter& writer, std::size_t rows, const JobIdentity& identity,
                          std::optional<double> seconds)
-    : folder_(writer.folder()), rows_(rows), identity_(as_stored(identity)), descent_(std::make_shared<detail::ResumableDescent>(seconds)) {
+    : folder_(writer.folder()),
+      rows_(rows),
+      identity_(as_stored(identity)),
+      descent_(std::make_shared<detail::ResumableDescent>(seconds)) {
   if (!exists(folder_ / job_kind.index_name)) {
     writer.require_unfinished();
     // Nothing vouches for checkpoints without their job.
@@ -93,7 +96,10 @@ Checkpoints::Checkpoints(const RunWriter& writer, std::size_t rows, const JobIde
 }
 
 Checkpoints::Checkpoints(std::filesystem::path folder, std::size_t rows)
-    : folder_(std::move(folder)), rows_(rows), leads_(false), descent_(std::make_shared<detail::ResumableDescent>(std::nullopt, leads_)) {}
+    : folder_(std::move(folder)),
+      rows_(rows),
+      leads_(false),
+      descent_(std::make_shared<detail::ResumableDescent>(std::nullopt, leads_)) {}
 
 void Checkpoints::record_identity() {
   if (!leads_ || exists(folder_ / job_kind.index_name)) return;

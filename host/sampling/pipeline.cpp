@@ -7,8 +7,8 @@
 #include "host/engine/context.hpp"
 #include "host/engine/features.hpp"
 #include "host/engine/fingerprint.hpp"
-#include "host/engine/random_rows.hpp"
 #include "host/engine/validation.hpp"
+#include "warpsne/detail/random_rows.hpp"
 
 namespace warpsne::detail {
 
@@ -97,7 +97,10 @@ MatrixView SamplePipeline::features() {
     reduced_ = engine_.project(data_, *pca_);
   }
   const MatrixView searched = pca_ ? reduced_.view() : data_;
-  check_rows_for(options_.search.metric, searched);
+  if (const Metric metric = options_.search.metric;
+      MetricSpace{metric}.scaling() != RowScaling::none) {
+    searchable(context(), upload_features(context(), searched), metric);
+  }
   checked_ = true;
   return searched;
 }

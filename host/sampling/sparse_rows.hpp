@@ -5,7 +5,7 @@
 #include <span>
 #include <string_view>
 
-#include "host/engine/parallel.hpp"
+#include "warpsne/detail/parallel.hpp"
 #include "warpsne/matrix.hpp"
 
 namespace warpsne::detail {

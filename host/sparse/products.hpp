@@ -6,7 +6,7 @@
 #include <cstddef>
 #include <span>
 
-#include "host/engine/parallel.hpp"
+#include "warpsne/detail/parallel.hpp"
 #include "warpsne/matrix.hpp"
 
 namespace warpsne::detail {

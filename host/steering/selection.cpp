@@ -4,8 +4,8 @@
 #include <cmath>
 #include <deque>
 
-#include "host/engine/parallel.hpp"
 #include "host/quality/distance.hpp"
+#include "warpsne/detail/parallel.hpp"
 #include "warpsne/steering.hpp"
 #include "warpsne/system.hpp"
 

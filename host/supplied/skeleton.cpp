@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <numeric>
 
-#include "host/engine/random_rows.hpp"
+#include "warpsne/detail/random_rows.hpp"
 
 namespace warpsne::detail {
 namespace {

@@ -3,7 +3,7 @@
 #include <cstdint>
 #include <vector>
 
-#include "host/engine/parallel.hpp"
+#include "warpsne/detail/parallel.hpp"
 #include "warpsne/matrix.hpp"
 
 namespace warpsne::detail {

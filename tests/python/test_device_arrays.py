@@ -103,8 +103,19 @@ def test_work_on_the_host_takes_a_copy(on_card, blobs):
     result = ws.embed(array, device="cpu", **QUICK)
     np.testing.assert_array_equal(result.map, ws.embed(points, **QUICK).map)
     assert ws.score(array, result) == ws.score(points, result)
-    assert ws.embed(array, sample=0.5, sample_perplexity=3, sample_steps=8, **QUICK).map.shape == (
-        120,
-        2,
-    )
     assert ws.embed(array, **QUICK).place(array, steps=2).map.shape == (120, 2)
+
+
+def test_sampling_takes_a_copy_to_fingerprint(on_card, blobs, tmp_path):
+    points = blobs(120)[0]
+    array = on_card(points)
+    sampling = {"sample": 0.5, "sample_steps": 8}
+    expected = ws.embed(points, sample_perplexity=3, **sampling, **QUICK).map
+    sample = ws.embed_sample(array, sample_perplexity=3, **sampling)
+    for found in (
+        ws.embed(array, sample_perplexity=3, **sampling, **QUICK),
+        ws.embed(array, extend=sample, **QUICK),
+        ws.grid(array, tmp_path, [3], [5], steps=8, **sampling).cells[0],
+    ):
+        np.testing.assert_array_equal(found.map, expected)
+    assert len(ws.compare_sample_graphs(array, [3], **sampling)["trials"]) == 3

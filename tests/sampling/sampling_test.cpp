@@ -1,11 +1,13 @@
 #include "warpsne/sampling.hpp"
 
+#include <cmath>
 #include <set>
 
 #include "host/sampling/recipe.hpp"
 #include "tests/support/checks.hpp"
 #include "tests/support/devices.hpp"
 #include "tests/support/generators.hpp"
+#include "warpsne/detail/math/random.hpp"
 
 namespace warpsne::test {
 namespace {
@@ -80,14 +82,28 @@ TEST(Sampling, EveryPresetAndGraphSeparatesBlobs) {
         embed_by_sample(data, {.preset = preset, .rate = 0.2, .perplexities = {8}, .graph = graph});
     ASSERT_TRUE(is_finite_map(result.map, 900)) << name;
     EXPECT_GT(label_agreement(result.map, blob_labels(900, 5)), 0.99) << name;
-    // Lasting exaggeration contracts each of these small, unconnected blobs to a dot.
-    if (result.report.descent.schedule.late_exaggeration == 1) {
-      EXPECT_GT(neighbours_kept(data, result.map), 0.2) << name;
-    }
+    const bool contracted = result.report.descent.schedule.late_exaggeration > 1;
+    EXPECT_GT(neighbours_kept(data, result.map), contracted ? 10.0 / 180 / 2 : 0.2) << name;
     EXPECT_EQ(result.sigma.size(), 900);
     EXPECT_EQ(result.report.sample->rows, 180);
     EXPECT_EQ(result.report.sample->preset, name);
     EXPECT_THAT(result.report.affinities.perplexities, ElementsAre(30));
+  }
+}
+
+// Lasting exaggeration contracts each blob above to a dot, but cannot do so to a wide sheet.
+TEST(Sampling, EveryPresetAndGraphKeepsTheNeighboursOfASheet) {
+  Matrix sheet(900, 3);
+  for (std::size_t i = 0; i < sheet.rows(); ++i) {
+    sheet(i, 0) = static_cast<float>(3 * math::random_uniform(1, i));
+    sheet(i, 1) = static_cast<float>(math::random_uniform(2, i));
+    sheet(i, 2) = std::sin(sheet(i, 0));
+  }
+  for (const auto& [name, preset] : spellings<SamplePreset>()) {
+    const SampleGraphKind graph = sample_graphs.at(static_cast<std::size_t>(preset));
+    const Embedding result = embed_by_sample(
+        sheet, {.preset = preset, .rate = 0.2, .perplexities = {8}, .graph = graph});
+    EXPECT_GT(neighbours_kept(sheet, result.map), 0.6) << name;
   }
 }
 

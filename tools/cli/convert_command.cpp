@@ -40,8 +40,7 @@ class ConvertCommand : public Command {
       });
     }
     console.summary(fmt::format("Read {} rows x {} columns{} in {:.4f} s", dataset.rows(),
-                                dataset.cols(), dataset.sparse ? ", sparse," : "",
-                                reading));
+                                dataset.cols(), dataset.sparse ? ", sparse," : "", reading));
     announce_written(console, write_features(output_, dataset, console.observer()));
   }
 

@@ -9,7 +9,8 @@ namespace warpsne::cli {
 
 void Saving::add_to(CLI::App& app) {
   app_ = &app;
-  OptionGroup(app, "Saving").path("--save RUN", folder_, "Keep the run in this folder; the same command resumes it");
+  OptionGroup(app, "Saving")
+      .path("--save RUN", folder_, "Keep the run in this folder; the same command resumes it");
   stopping_.add_to(app);
 }
 

@@ -10,8 +10,8 @@
 #include <string>
 #include <vector>
 
-#include "host/engine/parallel.hpp"
 #include "warpsne/detail/math/random.hpp"
+#include "warpsne/detail/parallel.hpp"
 #include "warpsne/embed.hpp"
 #include "warpsne/io/npy.hpp"
 #include "warpsne/system.hpp"

@@ -7,7 +7,7 @@
 #include <cerrno>
 #include <tuple>
 
-#include "host/engine/modules.hpp"
+#include "warpsne/detail/modules.hpp"
 #include "warpsne/errors.hpp"
 
 extern "C" {

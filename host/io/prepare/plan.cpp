@@ -5,9 +5,9 @@
 #include <map>
 #include <set>
 
-#include "host/engine/random_rows.hpp"
 #include "host/io/prepare/columns.hpp"
 #include "host/io/text.hpp"
+#include "warpsne/detail/random_rows.hpp"
 
 namespace warpsne::io {
 namespace {

@@ -5,7 +5,7 @@
 #include <limits>
 #include <numeric>
 
-#include "host/engine/random_rows.hpp"
+#include "warpsne/detail/random_rows.hpp"
 
 namespace warpsne::inspector {
 namespace {

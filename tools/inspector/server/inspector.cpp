@@ -6,9 +6,9 @@
 
 #include <array>
 
-#include "host/engine/modules.hpp"
 #include "tools/inspector/server/routes.hpp"
 #include "tools/inspector/server/single_file.hpp"
+#include "warpsne/detail/modules.hpp"
 #include "warpsne/io/write.hpp"
 
 namespace warpsne::inspector {

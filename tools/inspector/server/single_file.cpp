@@ -6,10 +6,10 @@
 #include <algorithm>
 #include <nlohmann/json.hpp>
 
-#include "host/engine/parallel.hpp"
-#include "host/engine/random_rows.hpp"
 #include "tools/inspector/server/features.hpp"
 #include "tools/inspector/server/page_files.hpp"
+#include "warpsne/detail/parallel.hpp"
+#include "warpsne/detail/random_rows.hpp"
 #include "warpsne/io/files.hpp"
 #include "warpsne/system.hpp"
 

@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "host/engine/random_rows.hpp"
+#include "warpsne/detail/random_rows.hpp"
 #include "warpsne/io/csv.hpp"
 
 namespace warpsne::inspector {
