@@ -121,11 +121,16 @@ std::vector<Index> complete_rows(const Dataset& dataset, const Plan& plan, bool 
     }
   }
   if (bad_values == 0 || (may_drop && !complete.empty())) return complete;
-  throw InputError(
-      fmt::format("{} ({} not finite, in {} of {}); fill them in, --exclude the column{}", first,
-                  counted(bad_values, "value") + (bad_values == 1 ? " is" : " are"),
-                  plan.rows - complete.size(), counted(plan.rows, "row"),
-                  complete.empty() ? "" : ", or drop such rows with --drop-missing"));
+  std::string remedy =
+      complete.empty()
+          ? "fill them in, or --exclude the column"
+          : "fill them in, --exclude the column, or drop such rows with --drop-missing";
+  if (plan.preparation.log1p) {
+    remedy = "if the values are scaled already, leave out --log1p; otherwise " + remedy;
+  }
+  throw InputError(fmt::format("{} ({} not finite, in {} of {}); {}", first,
+                               counted(bad_values, "value") + (bad_values == 1 ? " is" : " are"),
+                               plan.rows - complete.size(), counted(plan.rows, "row"), remedy));
 }
 
 /// Like `select_rows`, but it frees the old matrix as it goes.

@@ -1,5 +1,6 @@
 #include <fmt/core.h>
 #include <fmt/ranges.h>
+#include <fnmatch.h>
 
 #include <algorithm>
 
@@ -60,6 +61,30 @@ std::optional<Dye> diagnostic_dye(const Subject& subject, std::string_view name)
   return {};
 }
 
+std::vector<std::string> column_names(const Dataset& dataset) {
+  std::vector<std::string> names;
+  for (const Column& column : dataset.metadata) names.push_back(column.name());
+  std::ranges::copy(dataset.feature_names(), std::back_inserter(names));
+  return names;
+}
+
+/// A pattern, as for --columns, gives way to the names that it matches.
+std::vector<std::string> expand_patterns(const Dataset& dataset,
+                                         const std::vector<std::string>& words) {
+  const std::vector<std::string> known = column_names(dataset);
+  std::vector<std::string> names;
+  for (const std::string& word : words) {
+    const std::size_t before = names.size();
+    if (word.find_first_of("*?[") != word.npos && std::ranges::count(known, word) == 0) {
+      std::ranges::copy_if(known, std::back_inserter(names), [&](const std::string& name) {
+        return fnmatch(word.c_str(), name.c_str(), FNM_CASEFOLD) == 0;
+      });
+    }
+    if (names.size() == before) names.push_back(word);
+  }
+  return names;
+}
+
 /// The user's own columns come before the built-in names.
 Dye find_dye(const Subject& subject, const std::string& name) {
   const Dataset& dataset = subject.dataset;
@@ -75,7 +100,7 @@ Dye find_dye(const Subject& subject, const std::string& name) {
     if (dye->values.empty()) throw InputError(fmt::format("this run has no {}", builtin));
     return std::move(*dye);
   }
-  for (const Column& column : dataset.metadata) names.insert(names.begin(), column.name());
+  names = column_names(dataset);
   if (names.size() > 40)
     names.assign({fmt::format("{}", fmt::join(names.begin(), names.begin() + 40, ", ")), "..."});
   throw InputError(
@@ -94,7 +119,7 @@ void check_panels(std::size_t count) {
 std::vector<Dye> find_dyes(const Subject& subject, const std::vector<std::string>& names) {
   if (names.empty()) return {label_dye(subject)};
   std::vector<Dye> dyes;
-  for (const std::string& name : names) {
+  for (const std::string& name : expand_patterns(subject.dataset, names)) {
     const std::size_t count = name == "features" ? subject.dataset.cols() : 1;
     check_panels(dyes.size() + count);
     for (std::size_t col = 0; col < count; ++col) {

@@ -37,6 +37,12 @@ def test_help_version_and_no_command(warpsne):
     assert "embedd" in warpsne.refuses("embedd")
 
 
+def test_a_misspelt_word_gets_a_suggestion(warpsne):
+    assert "'embd' is not a command. Did you mean embed?" in warpsne.refuses("embd", "x.npy")
+    assert "Did you mean --perplexity?" in warpsne.refuses("embed", "x.npy", "--perplexty", 5)
+    assert "no option --cofactor. 'warpsne" in warpsne.refuses("embed", "x.npy", "--cofactor=5")
+
+
 def test_a_log_gets_plain_lines_for_every_phase(warpsne):
     done = warpsne(*EMBED, "--report", "report.json", text=False)
     assert b"\r" not in done.stderr and b"\033" not in done.stderr

@@ -170,6 +170,9 @@ def test_compensation_is_applied_once(put, matrix, refusal, events):
     assert "no inverse" in refusal(
         "own.fcs", "--compensate", put("s.csv", "FITC-A,PE-A\n1,1\n1,1\n")
     )
+    assert "'PE-A' spills 0.05 into itself" in refusal(
+        "own.fcs", "--compensate", put("s.csv", "PE-A,FITC-A\n0.05,1\n1,0.25\n")
+    )
     assert "no channel 'APC-A'" in refusal(
         "own.fcs", "--compensate", put("s.csv", "FITC-A,APC-A\n1,0\n0.5,1\n")
     )

@@ -1,5 +1,6 @@
 """Maps written back as FCS and tables, `info`, and the recipes in the docs."""
 
+import contextlib
 import os
 import re
 import subprocess
@@ -48,6 +49,20 @@ def test_one_fcs_for_each_input(warpsne, put, random, tmp_path):
     )
     assert scale[0] == scale[1] and both[:, 3:].min() > 0 and both[:, 3:].max() < int(a.text["p4r"])
     assert "never overwritten" in warpsne.refuses("embed", "in/a.fcs", "-o", "in")
+
+
+def test_placed_events_get_the_axes_of_their_map(warpsne, put, blobs, tmp_path):
+    points, labels = blobs(2400, 3)
+    put("march.fcs", fcs_bytes(points, NAMES))
+    put("april.fcs", fcs_bytes(points[labels < 5], NAMES))
+    warpsne("embed", "march.fcs", "--columns", "*", "--steps", 60, "--save", "run", "-o", "a.fcs")
+    notes = warpsne("place", "run", "april.fcs", "-o", "b.fcs", "-o", "b.npy").stderr
+    march, april = (flowio.FlowData(tmp_path / name) for name in ("a.fcs", "b.fcs"))
+    rules = [march.text[f"warpsne_channel_tsne_{axis}"].split(" * coordinate + ") for axis in "12"]
+    scale, shift = np.array(rules, float).T
+    expected = scale * np.load(tmp_path / "b.npy") + shift
+    np.testing.assert_allclose(april.as_array()[:, 3:5], expected, atol=0.1)
+    assert april.pnn_labels[5:] == ["far", "remoteness"] and "texts of 'nearest'" in notes
 
 
 def test_a_joined_fcs_names_each_events_origin(warpsne, put, random, tmp_path):
@@ -174,7 +189,8 @@ def test_damaged_files_are_read_or_refused(warpsne, put, random, name):
 
 def run_recipe(title, warpsne):
     page = (Path(__file__).parents[2] / "docs/recipes.md").read_text()
-    blocks = re.findall(r"```sh\n(.*?)```", page.split(f"## {title}")[1].split("\n## ")[0], re.S)
+    section = page.split(f"## {title}")[1].split("\n## ")[0]
+    blocks = re.findall(r"```sh\n(.*?)```", section, re.S)
     assert blocks
     path = f"{warpsne.binary.parent}:{os.environ['PATH']}"
     subprocess.run(
@@ -183,6 +199,10 @@ def run_recipe(title, warpsne):
         env=os.environ | {"PATH": path},
         check=True,
     )
+    names = {}
+    with contextlib.chdir(warpsne.folder):
+        exec("".join(re.findall(r"```python\n(.*?)```", section, re.S)), names)
+    return names
 
 
 def test_the_cytometry_recipe(warpsne, put, blobs, label_agreement, tmp_path):
@@ -197,7 +217,9 @@ def test_the_cytometry_recipe(warpsne, put, blobs, label_agreement, tmp_path):
     ):
         put(f"study/s{n}.fcs", fcs_bytes(part, names, markers))
     put("samples.csv", "file,condition\ns0.fcs,healthy\ns1.fcs,treated\n")
-    run_recipe("A cytometry study", warpsne)
+    put("april/s.fcs", (tmp_path / "study/s0.fcs").read_bytes())
+    names = run_recipe("A cytometry study", warpsne)
+    assert 50 <= names["counts"]["T cells"].sum() <= 51 and names["medians"].shape == (1, 4)
     written = np.vstack([flowio.FlowData(tmp_path / f"mapped/s{n}.fcs").as_array() for n in (0, 1)])
     assert label_agreement(written[:, -2:], labels) > 0.95
     assert np.load(tmp_path / "logicle.npy").shape == (600, 4)
@@ -225,7 +247,9 @@ def test_the_embeddings_recipe(warpsne, put, blobs, label_agreement, tmp_path):
         "items.csv",
         pd.DataFrame({"id": [f"doc{n}" for n in range(400)], "topic": labels}).to_csv(index=False),
     )
+    put("new.npy", points[:5])
     run_recipe("Neural embeddings", warpsne)
+    assert list(pd.read_csv(tmp_path / "placed.csv").nearest_topic) == list(labels[:5])
     result = pd.read_csv(tmp_path / "map.csv")
     assert (
         result.id[3] == "doc3"

@@ -221,6 +221,27 @@ def test_metadata_is_joined_by_identity_or_position(put, table, refusal):
     )
 
 
+@pytest.mark.parametrize("delimiter", [";", "\t"])
+def test_one_column_of_decimal_commas_beside_text(put, table, delimiter):
+    rows = "".join(f"doc{n};{'ab'[n % 2]};0,{n + 10}\n" for n in range(40))
+    put("m.csv", f"id;topic;score\n{rows}".replace(";", delimiter))
+    for result in (table("m.csv"), table(put("x.npy", np.eye(40)), "--metadata", "m.csv")):
+        assert result[["id", "topic", "score"]].values[1].tolist() == ["doc1", "b", "0.11"]
+
+
+def test_usual_mistakes_get_their_remedy(put, refusal):
+    put("a.csv", "154Sm_CD45,CD3\n1.5,-2\n3,4\n5,6\n")
+    put("b.csv", "154Sm_CD45,CD3\n1.5,2\n")
+    put("x.npy", np.eye(3))
+    put("two.csv", "id,kind\np,1.5\nq,2\n")
+    assert "only part of '154Sm_CD45'" in refusal("a.csv", "--exclude", "cd45")
+    assert "leave out --log1p" in refusal("a.csv", "--log1p")
+    assert "goes to --sample-sheet" in refusal("a.csv", "b.csv", "--metadata", "two.csv")
+    assert "goes to --metadata" in refusal("x.npy", "two.csv")
+    assert "has 2 rows, but the input has 3" in refusal("x.npy", "--metadata", "two.csv")
+    assert ".jsonl files are not read" in refusal("x.npy", "--metadata", put("m.jsonl", "{}\n"))
+
+
 def test_two_numberings_are_not_joined_by_chance(put, refusal):
     put("x.csv", ",v\n0,1.5\n1,2\n2,3\n")
     assert "--id-column" in refusal("x.csv", "--metadata", put("m.csv", "id,k\n1,a\n2,b\n3,c\n"))

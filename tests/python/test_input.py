@@ -157,3 +157,16 @@ def test_cupy_arrays(whole_numbers):
     expected = ws.embed(whole_numbers, device="cuda", **QUICK).map
     on_card = cupy.asfortranarray(cupy.asarray(whole_numbers, dtype="f8"))
     np.testing.assert_array_equal(ws.embed(on_card, **QUICK).map, expected)
+
+
+def test_a_column_of_vectors_as_parquet_gives_it(blobs):
+    points = blobs(100)[0]
+    frame = pd.DataFrame({"vector": list(points), "year": range(100)}, index=range(5, 105))
+    expected = ws.embed(points, steps=5).map
+    np.testing.assert_array_equal(ws.embed(frame.vector, steps=5).map, expected)
+    with pytest.warns(ws.Notice, match="vectors in 'vector'"):
+        result = ws.embed(frame, steps=5)
+    np.testing.assert_array_equal(result.map, expected)
+    assert (list(result.dataset.metadata), result.dataset.ids[0]) == (["year"], "5")
+    with pytest.raises(ws.InputError, match="row 3 does not hold 10 numbers"):
+        ws.embed(pd.Series([*points[:2], None]))

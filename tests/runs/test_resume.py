@@ -82,8 +82,9 @@ def test_the_report_tells_what_checkpoints_cost(warpsne, expected, tmp_path):
 
 
 def test_a_time_limit_stops_it_and_a_finished_job_is_not_redone(warpsne, expected, tmp_path):
-    assert "time limit" in warpsne(*JOB, *SAVED, "--time-limit", "0s", code=75).stderr
-    warpsne(*JOB, *SAVED, "--time-limit", "2h")
+    for nothing in ("0s", "0:00:00"):
+        assert "time limit" in warpsne(*JOB, *SAVED, "--time-limit", nothing, code=75).stderr
+    warpsne(*JOB, *SAVED, "--time-limit", "1-00:00:00")
     (tmp_path / "map.npy").unlink()
     written = (tmp_path / "run" / "manifest.json").stat().st_mtime_ns
     messages = warpsne(*JOB, *SAVED).stderr

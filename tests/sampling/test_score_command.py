@@ -83,3 +83,16 @@ def test_states_its_sample_and_refuses_other_rows(warpsne, tmp_path):
     np.save(tmp_path / "short.npy", np.zeros((499, 2)))
     assert "499 rows" in warpsne.refuses("score", "x.npy", "short.npy")
     assert "INPUT and then a MAP" in warpsne.refuses("score", "x.npy")
+
+
+def test_a_saved_run_is_scored_as_it_was_made(warpsne, blobs, tmp_path):
+    points, labels = blobs(300)
+    np.save(tmp_path / "x.npy", points)
+    np.save(tmp_path / "y.npy", labels)
+    made = ("--metric", "cosine", "--pca", 5, "--label", "y.npy")
+    warpsne("embed", "x.npy", *made, "--steps", 50, "--save", "run")
+    expected = json.loads(warpsne("score", "x.npy", "run/map.npy", *made, "--json").stdout)
+    found = json.loads(warpsne("score", "run", "--json", "-q", "--neighbours", 10).stdout)
+    for key in ("knn", "knc", "cpd"):
+        assert found[key] == pytest.approx(expected[key], abs=1e-3)
+    assert "--pca does not apply" in warpsne.refuses("score", "run", "--pca", 3)

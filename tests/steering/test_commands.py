@@ -155,3 +155,9 @@ def test_every_kind_of_plot_is_a_picture_of_its_own(warpsne, run, tmp_path):
     assert "kind" in warpsne.refuses("plot", "run", "--colour", "nothing")
     assert "no classes" in warpsne.refuses("plot", "run", "--split", "a")
     assert "--chart shepard" in warpsne.refuses("plot", "run", "--bins", 5)
+
+
+def test_a_pattern_colours_by_the_columns_that_it_matches(warpsne, run, tmp_path):
+    for name, colours in (("pattern", "[A-C]"), ("names", "a,b,c")):
+        warpsne("plot", "run", "-o", f"{name}.png", "--plot-size", 200, "--colour", colours)
+    assert (tmp_path / "pattern.png").read_bytes() == (tmp_path / "names.png").read_bytes()

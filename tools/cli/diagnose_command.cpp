@@ -1,3 +1,5 @@
+#include <fmt/core.h>
+
 #include "tools/cli/command.hpp"
 #include "tools/cli/engine_options.hpp"
 #include "tools/cli/input_options.hpp"
@@ -38,7 +40,8 @@ class DiagnoseCommand : public Command {
     if (reduction) reduction->record_in(run.embedding);
     writer.save(run.dataset, run.embedding, options_.resources, console.observer());
     save_diagnostics(folder_, diagnostics);
-    console.summary(summarise(run.embedding.report));
+    console.summary(
+        fmt::format("Measured a map of {} rows: KL {:.4f}", map.rows(), run.embedding.cost.total));
     console.summary(summarise(diagnostics));
     console.summary("Wrote " + folder_.string());
   }

@@ -77,6 +77,10 @@ void print_estimate(Console& console, const InputSummary& summary, Options optio
     console.result(
         fmt::format("estimated peak memory of embed: {}{}", format_bytes(needed),
                     needed > limit ? ", which does not fit in " + format_bytes(limit) : ""));
+    // An edge takes 8 bytes, and symmetry adds about half as many edges again.
+    const std::size_t edges = 12 * summary.rows * resolve_neighbourhood(summary.rows, options).k;
+    console.result(fmt::format("estimated peak disk use of --save: {}",
+                               format_bytes(summary.matrix_bytes + edges + 200 * summary.rows)));
   } catch (const InputError& error) {
     console.result(fmt::format("embed would refuse it: {}", error.what()));
   }

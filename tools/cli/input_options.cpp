@@ -4,6 +4,7 @@
 #include <map>
 
 #include "tools/cli/arguments.hpp"
+#include "warpsne/sparse.hpp"
 
 namespace warpsne::cli {
 namespace {
@@ -105,6 +106,33 @@ ReadOptions InputOptions::resolved(const Options& engine) const {
 
 Dataset InputOptions::read(Console& console, const Options& engine) const {
   return read_dataset(paths, resolved(engine), console.observer());
+}
+
+ClassLabels class_labels(const Dataset& dataset, Console& console) {
+  const Column* label = dataset.label();
+  if (label == nullptr) return {};
+  if (!label->is_discrete(dataset.rows())) {
+    console.notice("'" + label->name() + "' holds measurements, not classes, so it is not used");
+    return {};
+  }
+  const Column classes = label->as_categorical();
+  ClassLabels labels;
+  for (const std::uint32_t code : classes.codes()) {
+    labels.codes.push_back(code == Column::missing ? -1 : static_cast<std::int32_t>(code));
+  }
+  for (std::size_t i = 0; i < classes.categories().size(); ++i) {
+    labels.names.emplace_back(classes.categories()[i]);
+  }
+  return labels;
+}
+
+MatrixView dense_features(Dataset& dataset, Options& engine, Console& console) {
+  if (dataset.sparse) {
+    dataset.features = reduce(*dataset.sparse, engine, console.observer()).features;
+    dataset.sparse.reset();
+    engine.pca.reset();
+  }
+  return dataset.features;
 }
 
 }  // namespace warpsne::cli

@@ -35,4 +35,14 @@ class InputOptions {
   ReadOptions options;
 };
 
+/// The --label column as classes. Empty without one, or with a notice if it holds measurements.
+struct ClassLabels {
+  std::vector<std::int32_t> codes;
+  std::vector<std::string> names;
+};
+ClassLabels class_labels(const Dataset& dataset, Console& console);
+
+/// The dataset's matrix. A sparse one is first reduced in place, which uses up `engine.pca`.
+MatrixView dense_features(Dataset& dataset, Options& engine, Console& console);
+
 }  // namespace warpsne::cli

@@ -71,7 +71,7 @@ class InspectCommand : public Command {
     if (setup.run.searched().rows > 0) {
       setup.diagnostics = diagnostics_of(setup.run, folder, options_.resources, console);
     }
-    if (!input_.options.labels.empty()) choose_label(setup.run.dataset);
+    choose_label(setup.run.dataset, input_.options.labels);
     return setup;
   }
 
@@ -85,13 +85,6 @@ class InspectCommand : public Command {
                       "give the input",
                       option.name));
     }
-  }
-
-  void choose_label(Dataset& dataset) const {
-    Column label = read_label(dataset, input_.options.labels);
-    dataset.label_name = label.name();
-    std::erase_if(dataset.metadata, [&](const Column& old) { return old.name() == label.name(); });
-    dataset.metadata.push_back(std::move(label));
   }
 
   inspector::Setup open_input(Console& console) const {

@@ -7,6 +7,7 @@
 #include <string>
 
 #include "tools/cli/command.hpp"
+#include "tools/cli/misspellings.hpp"
 #include "tools/cli/signals.hpp"
 #include "warpsne/errors.hpp"
 #include "warpsne/report.hpp"
@@ -35,6 +36,8 @@ ExitCode parse_and_run(int argc, char** argv, Console& console) {
   try {
     app.parse(argc, argv);
   } catch (const CLI::ParseError& error) {
+    const auto unknown = error.get_exit_code() != 0 ? explain_unknown_word(app) : std::nullopt;
+    if (unknown) throw InputError(*unknown);
     return app.exit(error) == 0 ? exit_done : exit_bad_input;
   }
   if (app.get_subcommands().empty()) {

@@ -62,6 +62,7 @@ class PlaceCommand : public Command {
                                 placement.report.device == "cpu" ? "CPU" : "GPU",
                                 placement.far_rows.size()));
     maps_.options.extra = placement_columns(placement, mapped);
+    maps_.options.reference = reference.map;
     maps_.write(console, placement.map, dataset);
     if (plot_.empty()) return;
     const Column* inherited = mapped.label() != nullptr ? &maps_.options.extra.back() : nullptr;

@@ -24,7 +24,7 @@ class PlotCommand : public Command {
     OptionGroup map(app, "Map");
     map.text("--colour,--color NAME[,...]",
              "A column, a feature, labels, density, cost, conditional-cost, preservation or none. "
-             "Several give a panel each, as does 'features' [labels]",
+             "Several give a panel each, as do 'features' and patterns such as 'CD*' [labels]",
              [this](const std::string& list) { request_.colours = split_at_commas(list); });
     map.text("--split COLUMN", "A panel for each of its classes, such as each sample",
              [this](const std::string& name) { request_.split = name; });

@@ -4,7 +4,6 @@
 #include <cmath>
 
 #include "warpsne/multi_scale.hpp"
-#include "warpsne/sparse.hpp"
 
 namespace warpsne::cli {
 namespace {
@@ -109,33 +108,6 @@ Job SamplingOptions::prepare(MatrixView data, const Options& engine,
                              const Observer& observer) const {
   return saved_sample_ ? prepare_extension(data, *saved_sample_, resolved(engine), engine, observer)
                        : prepare_by_sample(data, resolved(engine), engine, observer);
-}
-
-ClassLabels class_labels(const Dataset& dataset, Console& console) {
-  const Column* label = dataset.label();
-  if (label == nullptr) return {};
-  if (!label->is_discrete(dataset.rows())) {
-    console.notice("'" + label->name() + "' holds measurements, not classes, so it is not used");
-    return {};
-  }
-  const Column classes = label->as_categorical();
-  ClassLabels labels;
-  for (const std::uint32_t code : classes.codes()) {
-    labels.codes.push_back(code == Column::missing ? -1 : static_cast<std::int32_t>(code));
-  }
-  for (std::size_t i = 0; i < classes.categories().size(); ++i) {
-    labels.names.emplace_back(classes.categories()[i]);
-  }
-  return labels;
-}
-
-MatrixView dense_features(Dataset& dataset, Options& engine, Console& console) {
-  if (dataset.sparse) {
-    dataset.features = reduce(*dataset.sparse, engine, console.observer()).features;
-    dataset.sparse.reset();
-    engine.pca.reset();
-  }
-  return dataset.features;
 }
 
 }  // namespace warpsne::cli

@@ -1,14 +1,11 @@
 #pragma once
 
-#include <cstdint>
 #include <string>
 #include <vector>
 
 #include "tools/cli/arguments.hpp"
-#include "tools/cli/console.hpp"
 #include "tools/cli/file_plan.hpp"
 #include "warpsne/checkpoints.hpp"
-#include "warpsne/io/dataset.hpp"
 #include "warpsne/sampling.hpp"
 
 namespace warpsne::cli {
@@ -46,15 +43,5 @@ class SamplingOptions {
   std::filesystem::path sample_folder_;
   std::optional<SampleMap> saved_sample_;
 };
-
-/// The --label column as classes. Empty without one, or with a notice if it holds measurements.
-struct ClassLabels {
-  std::vector<std::int32_t> codes;
-  std::vector<std::string> names;
-};
-ClassLabels class_labels(const Dataset& dataset, Console& console);
-
-/// The dataset's matrix. A sparse one is first reduced in place, which uses up `engine.pca`.
-MatrixView dense_features(Dataset& dataset, Options& engine, Console& console);
 
 }  // namespace warpsne::cli

@@ -5,6 +5,8 @@
 #include <map>
 #include <numeric>
 
+#include "warpsne/io/read.hpp"
+
 namespace warpsne::cli {
 
 std::string title_of(const std::filesystem::path& path) {
@@ -18,6 +20,14 @@ MatrixView require_features(const Run& run, const std::filesystem::path& folder)
       "{} was made from a supplied graph or matrix, but this needs the points' features; give them "
       "and its map.npy to 'warpsne diagnose'",
       folder.string()));
+}
+
+void choose_label(Dataset& dataset, const std::vector<std::string>& column_or_files) {
+  if (column_or_files.empty()) return;
+  Column label = read_label(dataset, column_or_files);
+  dataset.label_name = label.name();
+  std::erase_if(dataset.metadata, [&](const Column& old) { return old.name() == label.name(); });
+  dataset.metadata.push_back(std::move(label));
 }
 
 Diagnostics diagnostics_of(const Run& run, const std::filesystem::path& folder,

@@ -5,6 +5,7 @@
 #include <filesystem>
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "tools/cli/console.hpp"
 #include "warpsne/diagnostics.hpp"
@@ -19,6 +20,9 @@ std::string title_of(const std::filesystem::path& path);
 
 /// The space that the run searched. Throws InputError if it was saved without features.
 MatrixView require_features(const Run& run, const std::filesystem::path& folder);
+
+/// Makes what --label names, if anything, the label of a saved run's points.
+void choose_label(Dataset& dataset, const std::vector<std::string>& column_or_files);
 
 /// The run's diagnostics. Missing ones are computed, and kept if the folder can be written.
 Diagnostics diagnostics_of(const Run& run, const std::filesystem::path& folder,

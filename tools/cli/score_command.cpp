@@ -1,9 +1,10 @@
 #include <CLI/CLI.hpp>
+#include <set>
 
 #include "tools/cli/command.hpp"
 #include "tools/cli/engine_options.hpp"
 #include "tools/cli/input_options.hpp"
-#include "tools/cli/sample_options.hpp"
+#include "tools/cli/saved_run.hpp"
 #include "warpsne/score.hpp"
 
 namespace warpsne::cli {
@@ -12,7 +13,9 @@ namespace {
 class ScoreCommand : public Command {
  public:
   void add_options(CLI::App& app) override {
-    app.add_option("FILES", input_.paths, "INPUT... MAP: the data, then a map with the same rows")
+    app_ = &app;
+    app.add_option("FILES", input_.paths,
+                   "INPUT... MAP: the data, then a map with the same rows; or RUN")
         ->required()
         ->type_name("");
     input_.add_to(app, InputOptions::Inputs::none);
@@ -32,7 +35,13 @@ class ScoreCommand : public Command {
   }
 
   void run(Console& console) override {
-    if (input_.paths.size() < 2) throw InputError("score needs an INPUT and then a MAP");
+    if (input_.paths.size() > 1) return score_files(console);
+    if (is_run_folder(input_.paths.front())) return score_run(console);
+    throw InputError("score needs an INPUT and then a MAP, or a saved RUN");
+  }
+
+ private:
+  void score_files(Console& console) {
     const Matrix map = read_map(input_.paths.back());
     input_.paths.pop_back();
     Dataset dataset = input_.read(console, engine_);
@@ -41,15 +50,34 @@ class ScoreCommand : public Command {
       Engine engine(engine_.resources, console.observer(), data.rows);
       dataset.features = engine.project(data, engine.fit_pca(data, *engine_.pca, engine_.seed));
     }
+    print_scores(dataset.features, map, dataset, console);
+  }
+
+  void score_run(Console& console) {
+    const std::set<std::string> usable = {"FILES",       "--label",      "--json",
+                                          "--quiet",     "--seed",       "--rows",
+                                          "--pair-rows", "--neighbours", "--class-neighbours"};
+    for (const GivenOption& option : given_options(*app_)) {
+      if (option.heading == "Resources" || usable.contains(option.name)) continue;
+      throw InputError(option.name + " does not apply to a saved run; give its input and a map");
+    }
+    Run run = load_run(input_.paths.front());
+    choose_label(run.dataset, input_.options.labels);
+    engine_.search.metric = run.embedding.report.search.metric;
+    print_scores(require_features(run, input_.paths.front()), run.embedding.map, run.dataset,
+                 console);
+  }
+
+  void print_scores(MatrixView data, MatrixView map, const Dataset& dataset, Console& console) {
     options_.resources = engine_.resources;
     options_.metric = engine_.search.metric;
     options_.seed = engine_.seed;
-    const Scores scores = score(dataset.features, map, class_labels(dataset, console).codes,
-                                options_, console.observer());
+    const Scores scores =
+        score(data, map, class_labels(dataset, console).codes, options_, console.observer());
     console.result(json_ ? to_json(scores) : summarise(scores));
   }
 
- private:
+  const CLI::App* app_ = nullptr;
   InputOptions input_;
   Options engine_;
   ScoreOptions options_;

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <map>
+#include <regex>
 
 #include "tools/cli/arguments.hpp"
 #include "tools/cli/command.hpp"
@@ -11,14 +12,19 @@
 namespace warpsne::cli {
 namespace {
 
-/// Reads "90", "90s", "30m", "1.5h" or "2d".
+/// Reads "90", "90s", "30m", "1.5h", "2d", or Slurm's "4:00:00" and "1-12:00:00".
 double parse_seconds(const std::string& word) {
+  static const std::regex clock(R"((?:(\d{1,4})-)?(\d{1,4}):(\d\d):(\d\d))");
+  if (std::smatch parts; word.size() < 20 && std::regex_match(word, parts, clock)) {
+    const auto part = [&](int i) { return parts[i].matched ? std::stod(parts[i]) : 0; };
+    return ((part(1) * 24 + part(2)) * 60 + part(3)) * 60 + part(4);
+  }
   const std::map<std::string, double> units = {
       {"", 1}, {"s", 1}, {"m", 60}, {"h", 3600}, {"d", 86400}};
   const std::size_t digits = std::min(word.find_first_not_of("0123456789."), word.size());
   const auto unit = units.find(word.substr(digits));
   if (digits == 0 || unit == units.end()) {
-    throw InputError("'" + word + "' is not a time such as 90s, 30m or 1.5h");
+    throw InputError("'" + word + "' is not a time such as 90s, 30m, 1.5h or 4:00:00");
   }
   return OptionGroup::parse<double>(word.substr(0, digits)) * unit->second;
 }

@@ -5,6 +5,7 @@
 #include <cstring>
 #include <set>
 
+#include "host/io/formats/fcs_added_channels.hpp"
 #include "host/io/formats/fcs_file.hpp"
 #include "host/io/formats/formats.hpp"
 #include "host/io/text.hpp"
@@ -15,74 +16,6 @@ namespace warpsne::io {
 namespace {
 
 namespace fs = std::filesystem;
-
-/// The range that cytometry programs show by default for a linear channel.
-constexpr double axis_range = 262144;
-
-struct AddedChannel {
-  std::string name;
-  double range = 0;
-  std::string meaning;
-  std::function<double(std::size_t row)> value;
-};
-
-/// One shift for each axis and one scale, for all files. The values are positive, with a margin.
-std::vector<AddedChannel> map_channels(const MapOutput& output) {
-  const MatrixView map = output.map;
-  std::vector<double> low(map.cols, INFINITY);
-  std::vector<double> high(map.cols, -INFINITY);
-  double extent = 1e-30;
-  for (std::size_t at = 0; at < map.rows * map.cols; ++at) {
-    const std::size_t axis = at % map.cols;
-    low[axis] = std::min<double>(low[axis], map.data[at]);
-    high[axis] = std::max<double>(high[axis], map.data[at]);
-    extent = std::max(extent, high[axis] - low[axis]);
-  }
-  const double scale = 0.9 * axis_range / extent;
-  std::vector<AddedChannel> channels;
-  for (const std::string& name : output.axis_names()) {
-    const std::size_t axis = channels.size();
-    const double shift = axis_range / 2 - scale * (low[axis] + high[axis]) / 2;
-    channels.push_back({name, axis_range, fmt::format("{} * coordinate + {}", scale, shift),
-                        [=](std::size_t row) { return scale * map(row, axis) + shift; }});
-  }
-  return channels;
-}
-
-/// Classes are numbered from 1, and a missing value is 0.
-AddedChannel column_channel(const Column& column) {
-  const double first = column.is_numeric() ? 0 : 1;
-  AddedChannel channel{column.name(), 2, column.is_numeric() ? "numbers" : "0 is none",
-                       [&column, first](std::size_t row) {
-                         return std::isfinite(column.number(row)) ? column.number(row) + first : 0;
-                       }};
-  for (std::size_t row = 0; row < column.size(); ++row)
-    channel.range = std::max(channel.range, std::ceil(channel.value(row)) + 1);
-  for (std::size_t code = 0; code < std::min<std::size_t>(column.categories().size(), 1000);
-       ++code) {
-    channel.meaning += fmt::format("; {} is {}", code + 1, column.categories()[code]);
-  }
-  return channel;
-}
-
-std::vector<AddedChannel> added_channels(const MapOutput& output, bool joined) {
-  const Dataset& dataset = output.dataset;
-  std::vector<AddedChannel> channels = map_channels(output);
-  if (joined) {
-    channels.push_back({"sample_id", static_cast<double>(dataset.sources.size() + 1),
-                        "the input file, from 1",
-                        [&dataset](std::size_t row) { return dataset.origin(row).source + 1; }});
-  }
-  if (!dataset.kept_rows.empty()) {
-    channels.push_back(
-        {"event_number",
-         static_cast<double>(std::ranges::max(dataset.sources, {}, &Source::rows).rows + 1),
-         "the event's place in its input file, from 1",
-         [&dataset](std::size_t row) { return dataset.origin(row).row + 1; }});
-  }
-  for (const Column& column : output.options.extra) channels.push_back(column_channel(column));
-  return channels;
-}
 
 FcsFile reopen(const Source& source) {
   FcsFile file(open_bytes(source.path), source.data_set);

@@ -109,9 +109,8 @@ std::string format_of_file(const fs::path& path, Bytes& bytes) {
   for (const InputFormat& format : known_formats) {
     if (matches_any(extension, {format.extensions})) return format.name;
   }
-  if (matches_any(
-          extension,
-          {".@(xls|xlsx|ods|parquet|feather|arrow|rds|rdata|pkl|pt|mat|loom|zip|bz2|xz|zst)"})) {
+  if (matches_any(extension, {".@(xls|xlsx|ods|parquet|feather|arrow|rds|rdata|pkl|pt|safetensors|"
+                              "jsonl|mat|loom|zip|bz2|xz|zst)"})) {
     refuse(bytes.name(), "{} files are not read; export the data as CSV, .npy or .h5ad", extension);
   }
   const std::string start = bytes.read_some(0, 16);

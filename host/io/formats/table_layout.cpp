@@ -11,33 +11,43 @@ namespace {
 constexpr std::size_t rows_for_delimiter = 60;
 constexpr std::size_t rows_for_columns = 1000;
 
-/// Higher when the rows have equal widths and their cells are numbers; 0 for a single column.
-double delimiter_score(std::span<const PreviewRow> rows) {
+/// How well a delimiter cuts rows; all 0 if it leaves a single column.
+struct DelimiterFit {
+  double regular = 0;  ///< rows of the usual width
+  double numeric = 0;  ///< numbers in those
+  double score = 0;    ///< the sum of both, as shares
+
+  /// Cutting at decimal commas raises the share of numbers, though it finds no more of them.
+  bool beats(const DelimiterFit& other) const {
+    return score > other.score + 0.05 && (regular > other.regular || numeric > other.numeric);
+  }
+};
+
+DelimiterFit fit_of(std::span<const PreviewRow> rows) {
   const std::size_t width = usual_width(rows);
-  if (width < 2) return 0;
-  double regular = 0;
-  double numeric = 0;
+  DelimiterFit fit;
+  if (width < 2) return fit;
   for (const PreviewRow& row : rows) {
     if (row.cells.size() != width) continue;
-    ++regular;
-    numeric += static_cast<double>(std::ranges::count_if(row.cells, looks_numeric));
+    ++fit.regular;
+    fit.numeric += static_cast<double>(std::ranges::count_if(row.cells, looks_numeric));
   }
-  return regular / static_cast<double>(rows.size()) +
-         numeric / (regular * static_cast<double>(width));
+  fit.score = fit.regular / static_cast<double>(rows.size()) +
+              fit.numeric / (fit.regular * static_cast<double>(width));
+  return fit;
 }
 
 char find_delimiter(const TextHead& head, std::size_t skip_lines) {
   char best = '\n';
-  double best_score = 0;
+  DelimiterFit best_fit;
   for (const char delimiter : {'\t', ';', ',', '|', ' '}) {
-    const auto rows =
-        preview_rows(head, {delimiter, head.line_end}, skip_lines, rows_for_delimiter);
-    const double score = delimiter_score(rows);
+    const DelimiterFit fit =
+        fit_of(preview_rows(head, {delimiter, head.line_end}, skip_lines, rows_for_delimiter));
     // Spaces are common inside text, so they must be the only choice, and give mostly numbers.
-    if (delimiter == ' ' && (best_score > 0 || score < 1.3)) break;
-    if (score > best_score + 0.05) {
+    if (delimiter == ' ' && (best_fit.score > 0 || fit.score < 1.3)) break;
+    if (fit.beats(best_fit)) {
       best = delimiter;
-      best_score = score;
+      best_fit = fit;
     }
   }
   return best;

@@ -27,6 +27,18 @@ std::vector<std::size_t> positions_in(std::string_view word, std::size_t count) 
   return positions;
 }
 
+/// Instruments decorate a marker's name, as in "154Sm_CD45", so those that hold it come first.
+std::string choices_for(const Schema& schema, std::string_view word) {
+  std::vector<std::string> similar;
+  for (const Field& field : schema.fields) {
+    const bool holds = lower(field.name + '\n' + field.alias).find(lower(word)) != word.npos;
+    if (holds && schema.named && !word.empty()) similar.push_back(field.name);
+  }
+  if (similar.empty()) return listed(names_of(schema), schema.named ? 60 : 2);
+  return fmt::format("it is only part of {}; give whole names, or a pattern such as {}",
+                     listed(similar), shown(fmt::format("*{}*", word)));
+}
+
 std::vector<std::size_t> requested_fields(const Schema& schema, const FieldIndex& index,
                                           const ReadOptions& options) {
   std::vector<std::size_t> chosen;
@@ -129,8 +141,7 @@ std::vector<std::size_t> FieldIndex::require(const std::string& words,
     const std::vector<std::size_t> found = match(std::string(trim(word)));
     if (found.empty()) {
       refuse(schema_.name, "{} {} matches none of its {}: {}", option, shown(trim(word)),
-             counted(schema_.fields.size(), "column"),
-             listed(names_of(schema_), schema_.named ? 60 : 2));
+             counted(schema_.fields.size(), "column"), choices_for(schema_, trim(word)));
     }
     all.insert(all.end(), found.begin(), found.end());
   }
@@ -177,7 +188,9 @@ std::vector<std::size_t> locate_features(const Preparation& preparation, Schema&
       if (schema.fields[col].role == Field::Role::feature) fields.push_back(col);
     }
     if (fields.size() != features.size()) {
-      refuse(schema.name, "has {} and {} has {}, and one of them has no names to match by",
+      refuse(schema.name,
+             "has {} and {} has {}, and one of them has no names to match by; a table that "
+             "describes the rows goes to --metadata",
              counted(fields.size(), "numeric column"), origin, features.size());
     }
     schema.notices.push_back("columns were matched by position with " + origin);

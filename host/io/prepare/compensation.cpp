@@ -113,6 +113,13 @@ Spillover read_spillover(const std::filesystem::path& path, Monitor& monitor) {
   if (spillover.values.front() == 100 && spillover.values.back() == 100) {
     for (double& value : spillover.values) value /= 100;
   }
+  for (std::size_t i = 0; i < size; ++i) {
+    if (std::fabs(spillover.values[i * size + i] - 1) <= 0.01) continue;
+    refuse(path.string(),
+           "{} spills {:g} into itself instead of 1; put the rows in the order of the columns, or "
+           "name them, and give the spillover matrix rather than its inverse",
+           shown(spillover.channels[i]), spillover.values[i * size + i]);
+  }
   return spillover;
 }
 

@@ -64,7 +64,9 @@ bool join_by_identity(Dataset& dataset, const SideTable& table, const std::strin
     return false;
   const std::vector<Index> rows = match_identities(dataset, table.columns[key], name);
   const auto absent = static_cast<std::size_t>(std::ranges::count(rows, no_neighbour));
-  if (absent == rows.size() && named == table.names.end()) return false;
+  // With nothing in common, a table beside unnamed rows just has the wrong length.
+  if (absent == rows.size() && (named == table.names.end() || (dataset.ids.empty() && !insist)))
+    return false;
   if (absent > 0) {
     const std::string example = dataset.id(std::ranges::find(rows, no_neighbour) - rows.begin());
     const std::string text =
@@ -140,10 +142,10 @@ void join_sample_sheet(Dataset& dataset, const fs::path& path, Monitor& monitor)
   for (const Source& source : dataset.sources) {
     const std::vector<Index> rows = sheet_rows(table.columns[key], source);
     if (rows.size() != 1) {
-      refuse(
-          path.string(),
-          "has {} for the file {} in column {}; a sample sheet needs one row for each input file",
-          counted(rows.size(), "row"), source.name(), shown(table.names[key]));
+      refuse(path.string(),
+             "has {} for the file {} in column {}; a sample sheet needs one row for each input "
+             "file, with its whole name",
+             counted(rows.size(), "row"), source.name(), shown(table.names[key]));
     }
     row_of_source.push_back(rows.front());
   }
@@ -160,9 +162,12 @@ void join_sample_sheet(Dataset& dataset, const fs::path& path, Monitor& monitor)
 Column for_kept_rows(const Dataset& dataset, Column column, const std::string& origin) {
   const std::size_t total = rows_in_sources(dataset);
   if (column.size() != total) {
+    const bool for_files = column.size() > 1 && column.size() == dataset.sources.size();
     refuse(origin, "has {}, but the input has {}; each row needs one, in the same order{}",
            counted(column.size(), "row"), total,
-           column.size() + 1 == total ? ", below a header if there are several columns" : "");
+           for_files ? ". A table with a row for each file goes to --sample-sheet"
+           : column.size() + 1 == total ? ", below a header if there are several columns"
+                                        : "");
   }
   return dataset.kept_rows.empty() ? std::move(column) : column.select(dataset.kept_rows);
 }

@@ -19,6 +19,8 @@ struct WriteOptions {
   bool map_only = false;
   /// The run, for formats that record its settings. Borrowed until the call returns.
   const Report* report = nullptr;
+  /// For FCS: the map that the points were placed on, so that they get its axes. Borrowed too.
+  MatrixView reference;
 };
 
 /// Throws the InputError that `write_map` would for this path: an unknown extension, a missing or

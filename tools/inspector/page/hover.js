@@ -13,7 +13,10 @@ import {DIAGNOSTICS, LABELS} from './model.js';
  */
 async function details(model, row) {
   const coloured = model.colouring?.info ? [model.colouring.info] : [];
-  const shown = [LABELS, ...model.description.metadata.slice(0, 6), ...coloured, ...DIAGNOSTICS];
+  // Names, such as a sample's, say more than the unused channels that come before them.
+  const {metadata} = model.description;
+  const columns = [...metadata.filter((info) => info.text), ...metadata.filter((info) => !info.text)];
+  const shown = [LABELS, ...columns.slice(0, 6), ...coloured, ...DIAGNOSTICS];
   const list = element('dl', {});
   for (const info of new Set(shown)) {
     const {values, names} = await model.column(info);

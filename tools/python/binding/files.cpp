@@ -89,6 +89,9 @@ Paths write_files(const std::filesystem::path& path, const nb::dict& keywords) {
   std::optional<HostMatrix> map;
   settings.take("map", map);
   WriteOptions options;
+  std::optional<HostMatrix> reference;
+  settings.take("reference", reference);
+  if (reference) options.reference = view_of(*reference);
   settings.take("key", options.key);
   settings.take("map_only", options.map_only);
   std::optional<Report> report;

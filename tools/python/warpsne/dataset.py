@@ -112,6 +112,8 @@ def as_dataset(data: Any, options: Mapping[str, Any], preparation: str | None = 
         return replace(data, features=plain.features, origin=data.origin or plain.origin)
     if hasattr(data, "iloc") and data.ndim == 2:
         return _from_frame(data, options, preparation)
+    if hasattr(data, "obsm"):
+        raise InputError("for AnnData, call warpsne.tsne(adata), or give adata.obsm['X_pca']")
     if is_sparse(data):
         return Dataset(as_csr(data))
     if hasattr(data, "detach"):  # PyTorch, which has types that NumPy lacks
@@ -161,11 +163,30 @@ def _check_shape(data: Any) -> None:
         )
 
 
+def _holds_vectors(column: np.ndarray) -> bool:
+    """As a list column of Parquet or Arrow does."""
+    if column.dtype.kind != "O" or column.ndim != 1 or len(column) == 0:
+        return False
+    return isinstance(column[0], list | np.ndarray) and np.asarray(column[0]).dtype.kind == "f"
+
+
+def _stacked(vectors: np.ndarray) -> np.ndarray:
+    for row, vector in enumerate(vectors):
+        if np.shape(vector) != np.shape(vectors[0]):
+            raise InputError(
+                f"row {row + 1} does not hold {len(vectors[0])} numbers, as the first does; "
+                "drop such rows"
+            )
+    return np.stack(list(vectors))
+
+
 def _as_real_array(data: Any) -> np.ndarray:
     if np.ma.is_masked(data):
         raise InputError("the data has masked values; fill them or drop their rows")
     through_dlpack = hasattr(data, "__dlpack__") and not hasattr(data, "__array__")
     array = np.from_dlpack(data) if through_dlpack else np.asarray(data)
+    if _holds_vectors(array):
+        array = _stacked(array)
     _check_shape(array)
     if array.dtype.kind == "b":
         return array.view(np.uint8)
@@ -178,6 +199,11 @@ def _as_real_array(data: Any) -> np.ndarray:
 
 def _from_frame(frame: Any, options: Mapping[str, Any], preparation: str | None) -> Dataset:
     """Numeric columns are the features, the others metadata, and a real index gives the ids."""
+    columns = (
+        (name, column.to_numpy()) for name, column in frame.items() if column.dtype.kind == "O"
+    )
+    if vectors := [name for name, column in columns if _holds_vectors(column)]:
+        return _from_vector_column(frame, vectors, options, preparation)
     numeric = np.array([dtype.kind in "fiub" for dtype in frame.dtypes], bool)
     features, others = frame.loc[:, numeric], frame.loc[:, ~numeric]
     if not numeric.any():
@@ -190,8 +216,28 @@ def _from_frame(frame: Any, options: Mapping[str, Any], preparation: str | None)
     return replace(
         as_dataset(values, options, preparation),
         feature_names=list(features.columns) if named else None,
-        ids=None
-        if type(frame.index).__name__ == "RangeIndex" and frame.index.start == 0
-        else [str(name) for name in frame.index],
-        metadata={str(name): np.array(column) for name, column in others.items()},
+        ids=_ids_of(frame),
+        metadata=_columns_of(others),
     )
+
+
+def _from_vector_column(
+    frame: Any, names: list[Any], options: Mapping[str, Any], preparation: str | None
+) -> Dataset:
+    if len(names) > 1:
+        raise InputError(f"the columns {names} all hold vectors; keep one of them")
+    notify(f"the features are the vectors in {names[0]!r}; the other columns are metadata")
+    return replace(
+        as_dataset(frame[names[0]], options, preparation),
+        ids=_ids_of(frame),
+        metadata=_columns_of(frame.drop(columns=names)),
+    )
+
+
+def _ids_of(frame: Any) -> list[str] | None:
+    counts_rows = type(frame.index).__name__ == "RangeIndex" and frame.index.start == 0
+    return None if counts_rows else [str(name) for name in frame.index]
+
+
+def _columns_of(frame: Any) -> dict[str, Any]:
+    return {str(name): np.array(column) for name, column in frame.items()}

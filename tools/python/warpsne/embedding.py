@@ -44,6 +44,7 @@ class Placement:
         nearest: the nearest mapped point of each, in the data's space
         remoteness: how far each is from the mapped data; up to 1 is usual
         far_rows: the points that are unlike any mapped one, whose places mean little
+        reference: the map that they were placed on
     """
 
     map: Floats
@@ -52,6 +53,7 @@ class Placement:
     far_rows: NDArray[np.uint32]
     report: dict[str, Any]
     dataset: Dataset
+    reference: Floats
 
 
 @dataclass(eq=False, repr=False)
@@ -120,7 +122,8 @@ class Embedding:
             recall=recall,
         )
         found = _core.place(self, on_host(mapped.features), on_host(new.features), given)
-        return Placement(**{**found, "report": json.loads(found["report"])}, dataset=new)
+        found["report"] = json.loads(found["report"])
+        return Placement(**found, dataset=new, reference=self.map)
 
     def save(self, folder: AnyPath) -> None:
         """Writes a new run folder, which `load` and the command line read."""

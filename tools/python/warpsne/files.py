@@ -86,6 +86,8 @@ def write(
     if isinstance(result, Embedding | Placement):
         dataset = result.dataset if dataset is None else dataset
         given["report"] = json.dumps(result.report)
+    if isinstance(result, Placement):
+        given["reference"] = as_map(result.reference)
     if dataset is not None:
         dataset = as_dataset(dataset, {})
         if len(dataset) != len(given["map"]):
