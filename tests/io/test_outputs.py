@@ -53,9 +53,10 @@ def test_one_fcs_for_each_input(warpsne, put, random, tmp_path):
 
 def test_placed_events_get_the_axes_of_their_map(warpsne, put, blobs, tmp_path):
     points, labels = blobs(2400, 3)
-    put("march.fcs", fcs_bytes(points, NAMES))
+    for part in (0, 1):
+        put(f"march/{part}.fcs", fcs_bytes(points[part::2], NAMES))
     put("april.fcs", fcs_bytes(points[labels < 5], NAMES))
-    warpsne("embed", "march.fcs", "--columns", "*", "--steps", 60, "--save", "run", "-o", "a.fcs")
+    warpsne("embed", "march", "--columns", "*", "--steps", 60, "--save", "run", "-o", "a.fcs")
     notes = warpsne("place", "run", "april.fcs", "-o", "b.fcs", "-o", "b.npy").stderr
     march, april = (flowio.FlowData(tmp_path / name) for name in ("a.fcs", "b.fcs"))
     rules = [march.text[f"warpsne_channel_tsne_{axis}"].split(" * coordinate + ") for axis in "12"]

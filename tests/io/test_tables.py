@@ -225,7 +225,8 @@ def test_metadata_is_joined_by_identity_or_position(put, table, refusal):
 def test_one_column_of_decimal_commas_beside_text(put, table, delimiter):
     rows = "".join(f"doc{n};{'ab'[n % 2]};0,{n + 10}\n" for n in range(40))
     put("m.csv", f"id;topic;score\n{rows}".replace(";", delimiter))
-    for result in (table("m.csv"), table(put("x.npy", np.eye(40)), "--metadata", "m.csv")):
+    joined = (put("x.npy", np.eye(40)), "--metadata", "m.csv", "--label", "score")
+    for result in (table("m.csv"), table(*joined)):
         assert result[["id", "topic", "score"]].values[1].tolist() == ["doc1", "b", "0.11"]
 
 
