@@ -120,11 +120,6 @@ Job Checkpoints::prepare(const Resources& resources, const Observer& observer,
     if (earlier) earlier(outset);
     if (outset.start.rows != rows_) return;
     detail::Context& context = *outset.affinities.state()->context;
-    // What is redone sooner than a checkpoint falls due is not worth a kilobyte a point, unless
-    // the job has been stopped before.
-    const bool due = seconds_ || exists(folder_ / job_kind.index_name) ||
-                     context.report().seconds >= usual_checkpoint_seconds;
-    if (!(context.cluster() != nullptr ? context.cluster()->any(due) : due)) return;
     const detail::Context::Uninterrupted whole(context);
     detail::Stage stage(context, "checkpoint");
     record_identity();

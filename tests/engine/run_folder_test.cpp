@@ -82,7 +82,7 @@ TEST_F(RunFolder, AJobCancelledAgainAndAgainEndsWithTheSameResult) {
     }
   }
   EXPECT_GT(attempts, 3);
-  EXPECT_EQ(searches, 2);  // A quick search is saved only once the job has been stopped.
+  EXPECT_EQ(searches, 1);
   const Embedding whole = embed(data, options);
   EXPECT_TRUE(same_bytes(result.value().map, whole.map));
   EXPECT_TRUE(same_bytes(result->neighbours.distances, whole.neighbours.distances));
