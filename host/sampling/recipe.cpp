@@ -89,7 +89,7 @@ void apply_preset(SamplePreset preset, std::size_t rows, Recipe& recipe) {
     second.late_exaggeration = 4;
   } else {
     // At full size, points cannot pass each other, and the cost stays about 0.1 higher. Shrunk and
-    // briefly exaggerated, they can, while the layout holds (bench/sampling_speed.py presets).
+    // briefly exaggerated, they can, while the layout holds (the presets in docs/sampling.md).
     recipe.start_deviation = 0.1;
     recipe.anchors = 10;
     second = {.early_steps = 20};

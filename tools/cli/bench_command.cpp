@@ -1,7 +1,6 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <chrono>
 #include <cmath>
 #include <random>
 
@@ -9,9 +8,9 @@
 #include "tools/cli/device_trial.hpp"
 #include "tools/cli/engine_options.hpp"
 #include "tools/cli/input_options.hpp"
-#include "tools/cli/sample_options.hpp"
 #include "tools/cli/saved_run.hpp"
 #include "warpsne/embed.hpp"
+#include "warpsne/stopwatch.hpp"
 #include "warpsne/system.hpp"
 
 namespace warpsne::cli {
@@ -41,13 +40,6 @@ Matrix generate_points(std::size_t rows, std::size_t cols, std::uint64_t seed,
     }
   }
   return points;
-}
-
-template <class Work>
-double seconds_of(const Work& work) {
-  const auto started = std::chrono::steady_clock::now();
-  work();
-  return std::chrono::duration<double>(std::chrono::steady_clock::now() - started).count();
 }
 
 class BenchCommand : public Command {
