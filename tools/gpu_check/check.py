@@ -12,83 +12,35 @@ import importlib.util
 import json
 import os
 import shutil
-import signal
-import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Callable
 from functools import partial
 from pathlib import Path
-from typing import Any
 
-PACK = Path(__file__).resolve().parent
+from runner import PACK, Details, NotPassed, Runner
+
 WARPSNE, PROBE = PACK / "bin/warpsne", PACK / "bin/warpsne_probe"
+CONFORMANCE = PACK / "bin/conformance_tests"
+PLATFORMS = {"cuda": "card", "emulator": "emulated", "cpu": "cpu_*"}
 SANITIZER_TOOLS = ("memcheck", "racecheck", "initcheck", "synccheck")
-Details = dict[str, Any]
+# Between them, these reach the kernels that a small 2-D run does not.
+SANITIZED_TESTS = ("ACardReplaysItsStepsAsGraphs", "HubsStepAsTheOracleSays")
+COLUMNS = {70_000: 50, 327_457: 39, 1_000_000: 50, 10_000_000: 39}
 
 
-class NotPassed(Exception):
-    """Its arguments are the step's status and the reason."""
-
-
-def nvidia_library_folders() -> list[Path]:
-    """Where the Toolkit or NVIDIA's wheels keep cuBLAS and cuFFT."""
-    folders = [Path(os.environ.get("CUDA_HOME", "/usr/local/cuda"), "lib64")]
-    wheels = importlib.util.find_spec("nvidia")
-    for root in (wheels and wheels.submodule_search_locations) or []:
-        folders += sorted(Path(root).glob("*/lib"))
-    return [folder for folder in folders if folder.is_dir()]
-
-
-class Check:
+class Check(Runner):
     def __init__(self, options: argparse.Namespace, scratch: Path) -> None:
-        self.options, self.scratch, self.device = options, scratch, options.device
-        self.started = time.monotonic()
-        self.step_deadline = self.deadline = self.started + options.seconds
+        self.output: Path = options.output
+        self.scratch, self.device, self.sizes = scratch, options.device, sorted(options.sizes)
         self.manifest = json.loads((PACK / "manifest.json").read_text())
-        self.steps: dict[str, Details] = {}
-        libraries = [PACK / "lib", os.environ.get("LD_LIBRARY_PATH"), *nvidia_library_folders()]
-        self.env = {**os.environ, "LD_LIBRARY_PATH": ":".join(map(str, filter(None, libraries)))}
+        heading = {"commit": self.manifest["commit"], "device": self.device}
+        super().__init__(self.output, options.seconds, heading, resume=options.scikit_learn)
         self.env["WARPSNE_REQUIRE_GPU"] = "1" if self.device == "cuda" else "0"
+        self.env.pop("WARPSNE_CUDA_CACHE", None)
         self.env.pop("WARPSNE_CUDA_MODULE", None)
-        self.log = options.output / "gpu-check.log"
-        self.log.write_text("")
-
-    def run(self, *command: object) -> str:
-        """The standard output of a command that must succeed in the time left to its step."""
-        words = [str(word) for word in command]
-        left = self.step_deadline - time.monotonic()
-        if left <= 0:
-            raise NotPassed("unfinished", "no time was left")
-        pipe = subprocess.PIPE
-        with subprocess.Popen(
-            words, env=self.env, stdout=pipe, stderr=pipe, text=True, start_new_session=True
-        ) as process:
-            try:
-                out, err = process.communicate(timeout=left)
-            except subprocess.TimeoutExpired:
-                raise NotPassed("unfinished", f"stopped after {left:.0f} s") from None
-            finally:
-                if process.poll() is None:
-                    os.killpg(process.pid, signal.SIGKILL)
-        with self.log.open("a") as log:
-            log.write(f"$ {' '.join(words)}\n{out}{err}\n")
-        if process.returncode != 0:
-            raise NotPassed("failed", f"exit code {process.returncode}: {(out + err)[-2000:]}")
-        return out
-
-    def step(self, name: str, share: float, body: Callable[[], Details]) -> None:
-        """Gives `body` at most `share` of the whole time, so that one hang costs one step."""
-        started = time.monotonic()
-        self.step_deadline = min(self.deadline, started + share * self.options.seconds)
-        try:
-            result = {"status": "passed", **body()}
-        except NotPassed as outcome:
-            result = {"status": outcome.args[0], "reason": outcome.args[1]}
-        self.steps[name] = {**result, "step_seconds": round(time.monotonic() - started, 1)}
-        print(f"{name}: {result['status']} {result.get('reason', '')}", flush=True)
-        self.save()
+        if self.device == "emulator":
+            self.env["WARPSNE_CUDA_MODULE"] = str(PACK / "lib/libwarpsne_cuda_emulated.so")
 
     def points(self, rows: int) -> Path:
         """The packed input of so many rows, or else a generated one."""
@@ -97,19 +49,19 @@ class Check:
                 return PACK / "data" / name
         path = self.scratch / f"generated-{rows}.npy"
         if not path.exists():
-            self.run(PROBE, "generate", rows, path)
+            self.run(PROBE, "generate", rows, COLUMNS.get(rows, 39), path)
         return path
 
     def machine(self) -> Details:
         return {"info": self.run(WARPSNE, "info").splitlines()}
 
+    def tests(self, *names: str) -> list[object]:
+        chosen = ":".join(f"*.{name}/{PLATFORMS[self.device]}" for name in names)
+        return [CONFORMANCE, f"--gtest_filter={chosen}", "--gtest_brief=1"]
+
     def conformance(self) -> Details:
         report = self.scratch / "conformance.json"
-        tests = "*/card" if self.device == "cuda" else "*/cpu_*"
-        suite = PACK / "bin/conformance_tests"
-        self.run(
-            suite, f"--gtest_filter={tests}", "--gtest_brief=1", f"--gtest_output=json:{report}"
-        )
+        self.run(*self.tests("*"), f"--gtest_output=json:{report}")
         suites = json.loads(report.read_text())["testsuites"]
         results = [test["result"] for suite in suites for test in suite["testsuite"]]
         if "COMPLETED" not in results:
@@ -117,32 +69,33 @@ class Check:
         return {"tests": results.count("COMPLETED"), "skipped_tests": results.count("SKIPPED")}
 
     def embed(self, rows: int, *arguments: object) -> list[object]:
-        target = ["-o", self.scratch / "map.npy", "--device", self.device, "--quiet"]
+        target = ["-o", self.scratch / "map.npy", "--device", engine_device(self.device), "--quiet"]
         return [WARPSNE, "embed", self.points(rows), *target, *arguments]
 
     def sanitizer(self, tool: str) -> Details:
         # Enough rows for the mesh, and few steps, since racecheck is a hundred times slower.
-        small = self.embed(
-            12000, "--pca", 10, "--search", "lists", "--steps", 24, "--early-steps", 12
-        )
-        if self.device == "cpu":
-            self.run(*small)
-            return {
-                "status": "rehearsed",
-                "reason": "the small run alone, as the device is the CPU",
-            }
+        few = ("--pca", 10, "--search", "lists", "--steps", 24, "--early-steps", 12)
+        rows = 12_000 if self.device == "cuda" else min(12_000, self.sizes[0])
+        commands = [self.embed(rows, *few), self.tests(*SANITIZED_TESTS)]
+        # A reused block would hide reads of fresh memory, and writes just past an array.
+        env = {**self.env, "WARPSNE_CUDA_CACHE": "0"}
+        if self.device != "cuda":
+            for command in commands:
+                self.run(*command, env=env)
+            return {"status": "rehearsed", "reason": "without the tool, which needs a card"}
         program = shutil.which("compute-sanitizer") or shutil.which(
             "/usr/local/cuda/bin/compute-sanitizer"
         )
         if program is None:
             raise NotPassed("unavailable", "compute-sanitizer is not on PATH")
+        watch = (program, "--tool", tool, "--error-exitcode", 9)
         try:
-            out = self.run(program, "--tool", tool, "--error-exitcode", 9, *small)
+            outputs = [self.run(*watch, *command, env=env) for command in commands]
         except NotPassed as outcome:
             if "Device not supported" in self.log.read_text():
                 raise NotPassed("unavailable", "compute-sanitizer refuses this device") from outcome
             raise
-        return {"summary": out.strip().splitlines()[-1:]}
+        return {"summary": [line for out in outputs for line in out.strip().splitlines()[-1:]]}
 
     def repeatability(self, rows: int) -> Details:
         digests = []
@@ -156,68 +109,91 @@ class Check:
     def timing(self, rows: int, device: str) -> Details:
         data = self.points(rows)
         real = data.parent == PACK / "data"
-        folder = self.options.output if real and device == self.device else self.scratch
+        folder = self.output if real and device == self.device else self.scratch
         target = folder / f"{data.stem}.{device}.npy"
-        report = json.loads(self.run(PROBE, "time", device, data, target))
-        result = {"input": data.name, "generated": not real, "report": report}
-        if rows <= 1_000_000:
-            result["scores"] = json.loads(
-                self.run(WARPSNE, "score", data, target, "--json", "--quiet")
-            )
+        result = {"rows": rows, "device": device, "input": data.name, "generated": not real}
+        if device == "scikit-learn":
+            result |= self.time_scikit_learn(data, target)
+        else:
+            result |= json.loads(self.run(PROBE, "time", engine_device(device), data, target))
+        if rows <= 1_000_000 and target.exists():
+            scores = self.run(WARPSNE, "score", data, target, "--json", "--quiet")
+            result["scores"] = json.loads(scores)
         return result
 
-    def status(self) -> str:
-        statuses = {step["status"] for step in self.steps.values()}
-        if "failed" in statuses:
-            return "failed"
-        return "passed" if statuses <= {"passed", "rehearsed"} else "incomplete"
-
-    def save(self, status: str = "running") -> None:
-        seconds = round(time.monotonic() - self.started, 1)
-        result = {"version": 1, "commit": self.manifest["commit"], "device": self.device}
-        result |= {"status": status, "seconds": seconds, "steps": self.steps}
-        partial_file = self.options.output / "gpu-check.partial"
-        partial_file.write_text(json.dumps(result, indent=2) + "\n")
-        partial_file.replace(self.options.output / "gpu-check.json")
-
-    def print_times(self) -> None:
-        reports = [step["report"] for step in self.steps.values() if "report" in step]
-        stages = list(dict.fromkeys(time["stage"] for run in reports for time in run["stages"]))
-        print("\n" + "".join(f"{name:>12}" for name in ["rows", "device", *stages, "seconds"]))
-        for run in sorted(reports, key=lambda run: run["rows"]):
-            times = [sum(t["seconds"] for t in run["stages"] if t["stage"] == s) for s in stages]
-            cells = "".join(f"{seconds:12.3f}" for seconds in [*times, run["seconds"]])
-            print(f"{run['rows']:12,}{run['device']:>12}{cells}")
+    def time_scikit_learn(self, data: Path, target: Path) -> Details:
+        if importlib.util.find_spec("sklearn") is None:
+            raise NotPassed("unavailable", "this Python has no scikit-learn")
+        started = time.monotonic()
+        command = (sys.executable, PACK / "time_scikit_learn.py", data, target)
+        try:
+            # The pack's BLAS and OpenMP must not replace its own.
+            return dict(json.loads(self.run(*command, env=dict(os.environ))))
+        except NotPassed as outcome:
+            if outcome.args[0] != "unfinished":
+                raise
+            return {"status": "outlasted", "longer_than": time.monotonic() - started}
 
 
-def run_steps(check: Check, sizes: list[int]) -> None:
+def engine_device(device: str) -> str:
+    return "cpu" if device == "cpu" else "cuda"
+
+
+def print_times(steps: dict[str, Details]) -> None:
+    runs = sorted((step for step in steps.values() if "input" in step), key=lambda run: run["rows"])
+    spent = [run.get("report", {}).get("stages", []) for run in runs]
+    stages = list(dict.fromkeys(entry["stage"] for entries in spent for entry in entries))
+    totals = ["cold", "started", "warm"]
+    table = [["rows", "device", *totals, *stages]]
+    for number, run in enumerate(runs):
+        seconds = {**run, **{entry["stage"]: entry["seconds"] for entry in spent[number]}}
+        cells = {name: f"{seconds[name]:.3f}" for name in totals + stages if seconds.get(name)}
+        if "longer_than" in run:
+            cells["started"] = f"> {run['longer_than']:.0f}"
+        times = [cells.get(name, "") for name in totals + stages]
+        table.append([f"{run['rows']:,}", run["device"], *times])
+    print("\n" + "\n".join("".join(f"{cell:>13}" for cell in line) for line in table))
+
+
+def run_steps(check: Check) -> None:
     """The most telling steps go first, and the CPU's long runs take what time is left."""
     check.step("machine", 0.05, check.machine)
     check.step("conformance", 0.3, check.conformance)
-    check.step("repeatability", 0.1, partial(check.repeatability, sizes[0]))
-    if check.device == "cuda":
-        for rows in sizes:
-            check.step(f"time cuda {rows}", 0.2, partial(check.timing, rows, "cuda"))
+    check.step("repeatability", 0.1, partial(check.repeatability, check.sizes[0]))
+    if check.device != "cpu":
+        for rows in check.sizes:
+            check.step(
+                f"time {check.device} {rows}", 0.2, partial(check.timing, rows, check.device)
+            )
     for tool in SANITIZER_TOOLS:
         check.step(f"compute-sanitizer {tool}", 0.1, partial(check.sanitizer, tool))
-    for rows in sizes:
+    for rows in check.sizes:
         check.step(f"time cpu {rows}", 1, partial(check.timing, rows, "cpu"))
+
+
+def run_scikit_learn(check: Check) -> None:
+    for rows in check.sizes:
+        name = f"time scikit-learn {rows}"
+        check.step(name, 1, partial(check.timing, rows, "scikit-learn"))
+        if check.steps[name]["status"] != "passed":
+            return
 
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     add = parser.add_argument
     add("-o", "--output", type=Path, default=Path("gpu-check-results"), help="a folder")
-    add("--device", choices=("cuda", "cpu"), default="cuda", help="cpu rehearses without a card")
-    add("--sizes", nargs="+", type=int, default=[70_000, 1_000_000, 10_000_000], metavar="ROWS")
-    add("--seconds", type=float, default=470, help="the limit for the whole check [470]")
+    add("--device", choices=PLATFORMS, default="cuda", help="the others rehearse without a card")
+    add("--sizes", nargs="+", type=int, default=list(COLUMNS), metavar="ROWS")
+    add("--seconds", type=float, default=540, help="the limit for this command [540]")
+    add("--scikit-learn", action="store_true", help="only time it, and add that to the results")
     options = parser.parse_args()
     options.output.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(dir=".", prefix="gpu-check-") as scratch:
         check = Check(options, Path(scratch))
-        run_steps(check, sorted(options.sizes))
+        (run_scikit_learn if options.scikit_learn else run_steps)(check)
     check.save(check.status())
-    check.print_times()
+    print_times(check.steps)
     print(f"\nThe check on {options.device}: {check.status()}. See {options.output}/gpu-check.json")
     return {"passed": 0, "failed": 1, "incomplete": 3}[check.status()]
 

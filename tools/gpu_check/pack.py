@@ -29,14 +29,16 @@ def needed_libraries(binary: Path) -> dict[str, Path]:
     return {name: Path(path) for name, path in found if not ON_THE_NODE.match(name)}
 
 
-def stage(folder: Path, build: Path, inputs: list[Path]) -> None:
+def stage(folder: Path, build: Path, inputs: list[Path], emulator: bool) -> None:
     for name in ("bin", "lib", "data"):
         (folder / name).mkdir(parents=True)
     binaries = [Path("bin", name) for name in PROGRAMS]
     if (build / "lib/libwarpsne_cuda.so").exists():
         binaries.append(Path("lib/libwarpsne_cuda.so"))
     else:
-        print("The build has no CUDA module, so this pack can only rehearse on the CPU.")
+        print("The build has no CUDA module, so this pack can only rehearse.")
+    if emulator:
+        binaries.append(Path("lib/libwarpsne_cuda_emulated.so"))
     for binary in binaries:
         subprocess.run(["strip", "-o", folder / binary, build / binary], check=True)
         for name, library in needed_libraries(build / binary).items():
@@ -51,7 +53,8 @@ def stage(folder: Path, build: Path, inputs: list[Path]) -> None:
     )
     manifest = {"version": 1, "commit": described.stdout.strip(), "rows": rows}
     (folder / "manifest.json").write_text(json.dumps(manifest))
-    shutil.copy(Path(__file__).with_name("check.py"), folder)
+    for script in ("check.py", "runner.py", "time_scikit_learn.py"):
+        shutil.copy(Path(__file__).with_name(script), folder)
 
 
 def main() -> None:
@@ -59,6 +62,7 @@ def main() -> None:
     parser.add_argument("inputs", nargs="*", type=Path, help="real .npy inputs [Fashion-MNIST]")
     parser.add_argument("--build", type=Path, default=TOP / "build", help="built with the tests")
     parser.add_argument("-o", "--output", type=Path, default=TOP / "build/gpu-check.tar.xz")
+    parser.add_argument("--emulator", action="store_true", help="add it, for a rehearsal")
     options = parser.parse_args()
     for path in [*(options.build / "bin" / name for name in PROGRAMS), *options.inputs]:
         if not path.is_file():
@@ -70,7 +74,7 @@ def main() -> None:
         options.inputs = [common.fashion_mnist_50()]
 
     with tempfile.TemporaryDirectory(dir=options.output.resolve().parent) as scratch:
-        stage(Path(scratch, "gpu-check"), options.build, options.inputs)
+        stage(Path(scratch, "gpu-check"), options.build, options.inputs, options.emulator)
         archive = Path(scratch, "pack.tar.xz")
         subprocess.run(
             ["tar", "-C", scratch, "-I", "xz -2 -T0", "-cf", archive, "gpu-check"], check=True

@@ -1,8 +1,8 @@
 // What the GPU check needs besides the command line, on a node that may have no NumPy:
-//   warpsne_probe generate ROWS POINTS.npy
-//   warpsne_probe time cpu|cuda POINTS.npy MAP.npy     prints the report, with the device started
+//   warpsne_probe generate ROWS COLUMNS POINTS.npy
+//   warpsne_probe time cpu|cuda POINTS.npy MAP.npy     prints the times and the report
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <array>
 #include <chrono>
@@ -20,8 +20,8 @@ namespace warpsne {
 namespace {
 
 /// Thirty curved populations of unequal size, each of six hidden dimensions, with some noise.
-Matrix generate_events(std::size_t rows) {
-  constexpr std::size_t cols = 39, populations = 30, hidden = 6;
+Matrix generate_events(std::size_t rows, std::size_t cols) {
+  constexpr std::size_t populations = 30, hidden = 6;
   std::vector<double> shapes(populations * cols * (hidden + 1));
   for (std::size_t i = 0; i < shapes.size(); ++i) shapes[i] = math::random_normal(0, i);
 
@@ -45,18 +45,25 @@ Matrix generate_events(std::size_t rows) {
   return events;
 }
 
+template <class Work>
+double seconds_of(const Work& work) {
+  const auto started = std::chrono::steady_clock::now();
+  work();
+  return std::chrono::duration<double>(std::chrono::steady_clock::now() - started).count();
+}
+
+/// A process's first job on a card also loads kernels and plans transforms, so a second follows.
 void time_embedding(Device device, const std::string& points, const std::string& map) {
   const Matrix data = read_npy_matrix(points);
   const Options options{.resources = {.device = device}};
-  // CUDA and its libraries load on first use, which a small job pays for here.
-  embed(MatrixView{data.data(), std::min<std::size_t>(data.rows(), 30000), data.cols()}, options);
-
-  const auto started = std::chrono::steady_clock::now();
-  Embedding embedding = embed(data, options);
-  const std::chrono::duration<double> whole_call = std::chrono::steady_clock::now() - started;
-  embedding.report.seconds = whole_call.count();
+  Embedding embedding;
+  const auto job = [&] { embedding = embed(data, options); };
+  const double start = seconds_of([&] { const Engine engine(options.resources); });
+  const double first = seconds_of(job);
+  const std::string warm = device == Device::cuda ? fmt::to_string(seconds_of(job)) : "null";
   write_npy(map, embedding.map.view());
-  fmt::print("{}\n", to_json(embedding.report));
+  fmt::print(R"({{"cold": {}, "started": {}, "warm": {}, "report": {}}})", start + first, first,
+             warm, to_json(embedding.report));
 }
 
 }  // namespace
@@ -65,12 +72,13 @@ void time_embedding(Device device, const std::string& points, const std::string&
 int main(int argc, char** argv) try {
   using namespace warpsne;
   const std::vector<std::string> words(argv + 1, argv + argc);
-  if (words.size() == 3 && words[0] == "generate") {
-    write_npy(words[2], generate_events(std::stoul(words[1])).view());
+  if (words.size() == 4 && words[0] == "generate") {
+    write_npy(words[3], generate_events(std::stoul(words[1]), std::stoul(words[2])).view());
   } else if (words.size() == 4 && words[0] == "time") {
     time_embedding(words[1] == "cuda" ? Device::cuda : Device::cpu, words[2], words[3]);
   } else {
-    throw InputError("usage: warpsne_probe generate ROWS POINTS | time cpu|cuda POINTS MAP");
+    throw InputError(
+        "usage: warpsne_probe generate ROWS COLUMNS POINTS | time cpu|cuda POINTS MAP");
   }
   return 0;
 } catch (const std::exception& error) {
