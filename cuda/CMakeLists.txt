@@ -44,12 +44,32 @@ if(NOT architectures)
     list(APPEND architectures 100 120)
   endif()
 endif()
-# The kernels need nothing newer than the oldest card has. So they are compiled to PTX once, which
-# is assembled for each generation, and kept for the driver to assemble for later ones.
+# The kernels use nothing newer than 8.0 has. So they are compiled to PTX at most twice, which is
+# assembled for each generation, and kept for the driver to assemble for later ones.
 list(SORT architectures COMPARE NATURAL)
-list(GET architectures 0 oldest)
-list(TRANSFORM architectures PREPEND sm_)
-list(JOIN architectures , machine_code)
+set(nvcc_options)
+foreach(architecture IN LISTS architectures)
+  if(architecture LESS 80)
+    set(ptx compute_${architecture})
+  else()
+    set(ptx compute_80)
+  endif()
+  list(APPEND nvcc_options -gencode=arch=${ptx},code=sm_${architecture})
+endforeach()
+list(APPEND nvcc_options -gencode=arch=${ptx},code=${ptx})
+
+# Registers are allotted differently by each toolkit, so a spill only fails the one that CI has.
+set(strict OFF)
+if(WARPSNE_TESTS AND NOT WARPSNE_CUDA_ARCHITECTURES AND CUDAToolkit_VERSION MATCHES "^13[.]0[.]")
+  set(strict ON)
+endif()
+option(WARPSNE_CUDA_STRICT "Fail if a kernel spills registers or uses local memory" ${strict})
+set(ptxas_options -Xptxas=--warn-on-spills,--warn-on-local-memory-usage)
+if(WARPSNE_CUDA_STRICT)
+  string(APPEND ptxas_options ,--warning-as-error)
+endif()
+file(GLOB own_kernels CONFIGURE_DEPENDS stages/*.cu)
+set_source_files_properties(${own_kernels} PROPERTIES COMPILE_OPTIONS ${ptxas_options})
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp *.cu)
 add_library(warpsne_cuda MODULE ${sources})
@@ -57,11 +77,11 @@ set_target_properties(warpsne_cuda PROPERTIES CUDA_ARCHITECTURES OFF CUDA_RUNTIM
                       CXX_VISIBILITY_PRESET hidden CUDA_VISIBILITY_PRESET hidden
                       INSTALL_RPATH_USE_LINK_PATH ON)
 target_include_directories(warpsne_cuda PRIVATE ${PROJECT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/include)
-set(nvcc_options -arch=compute_${oldest} -code=${machine_code},compute_${oldest})
 target_compile_options(warpsne_cuda PRIVATE "$<$<COMPILE_LANGUAGE:CUDA>:${nvcc_options}>"
                        "$<$<COMPILE_LANGUAGE:CXX>:-Wall;-Wextra;-Wno-missing-field-initializers>")
 # The pair sums are bound by their one division, which this makes approximate to 2 ulp.
-set_source_files_properties(stages/near_pairs.cu PROPERTIES COMPILE_OPTIONS -prec-div=false)
-target_link_libraries(warpsne_cuda PRIVATE CUDA::cufft CUDA::cublas)
+set_property(SOURCE stages/near_pairs.cu APPEND PROPERTY COMPILE_OPTIONS -prec-div=false)
+find_package(Threads REQUIRED)
+target_link_libraries(warpsne_cuda PRIVATE CUDA::cufft CUDA::cublas Threads::Threads)
 # The static runtime stays private, whatever other copy the process has loaded.
 target_link_options(warpsne_cuda PRIVATE LINKER:--no-undefined LINKER:--exclude-libs,ALL)

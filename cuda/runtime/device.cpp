@@ -7,7 +7,10 @@
 #include "warpsne/errors.hpp"
 
 namespace warpsne::gpu {
-Device::Device(detail::Heartbeat heartbeat) : heartbeat_(std::move(heartbeat)) {
+
+Device::Device(bool caching) : stream_(open_card()), blocks_(stream(), caching) {}
+
+Device::Stream Device::open_card() {
   cudaDeviceProp properties{};
   check(cudaGetDeviceProperties(&properties, chosen_card), "describe the card");
   name_ = properties.name;
@@ -18,18 +21,24 @@ Device::Device(detail::Heartbeat heartbeat) : heartbeat_(std::move(heartbeat)) {
   }
   cudaStream_t created = nullptr;
   check(cudaStreamCreateWithFlags(&created, cudaStreamNonBlocking), "start on " + name_);
-  stream_ = decltype(stream_)(created);
+  return Stream(created);
+}
+
+void Device::begin(detail::Heartbeat heartbeat) {
+  heartbeat_ = std::move(heartbeat);
+  peak_ = held_;
+  graph_launches_ = 0;
 }
 
 detail::DeviceInfo Device::info() const {
   // A free size of 0 would say that the back end works in host memory.
-  return {"cuda", name_, std::max<std::size_t>(free_memory(), 1), peak_};
+  return {"cuda", name_, std::max<std::size_t>(free_memory(), 1), peak_, graph_launches_};
 }
 
 std::size_t Device::free_memory() const {
   std::size_t available = 0, total = 0;
   check(cudaMemGetInfo(&available, &total), "measure the free memory");
-  return available;
+  return available + blocks_.idle_bytes();
 }
 
 void* Device::allocate(std::size_t count, std::size_t item_bytes) {
@@ -38,23 +47,18 @@ void* Device::allocate(std::size_t count, std::size_t item_bytes) {
   if (__builtin_mul_overflow(count, item_bytes, &bytes)) {
     bytes = std::numeric_limits<std::size_t>::max();
   }
-  void* memory = nullptr;
-  const cudaError_t status = cudaMalloc(&memory, bytes);
-  if (status == cudaErrorMemoryAllocation) {
+  void* memory = blocks_.take(bytes);
+  if (memory == nullptr) {
     throw_out_of_memory(mebibytes(bytes) + " besides the " + mebibytes(held_) + " that it holds");
   }
-  check(status, "allocate memory");
   held_ += bytes;
   peak_ = std::max(peak_, held_);
   return memory;
 }
 
 void Device::release(void* memory, std::size_t bytes) noexcept {
-  if (memory == nullptr || in_forked_child()) return;
-  const CurrentCard card(std::nothrow);
-  // Queued work may still use it. A fault of that work is sticky, so the next check reports it.
-  cudaStreamSynchronize(stream());
-  cudaFree(memory);
+  if (memory == nullptr) return;
+  blocks_.give_back(memory, bytes);
   held_ -= bytes;
 }
 
@@ -84,6 +88,11 @@ void Device::copy(void* to, const void* from, std::size_t bytes, cudaMemcpyKind 
 
 void Device::clear(void* memory, std::size_t bytes) const {
   if (bytes > 0) check(cudaMemsetAsync(memory, 0, bytes, stream()), "clear memory");
+}
+
+void Device::replay(cudaGraphExec_t graph) {
+  check(cudaGraphLaunch(graph, stream()), "launch a graph");
+  ++graph_launches_;
 }
 
 void Device::finish() const { check(cudaStreamSynchronize(stream()), "run its kernels"); }

@@ -5,6 +5,7 @@
 #include <cstddef>
 #include <string>
 
+#include "cuda/runtime/block_cache.hpp"
 #include "cuda/runtime/owned.hpp"
 #include "warpsne/detail/backend.hpp"
 
@@ -13,9 +14,12 @@ namespace warpsne::gpu {
 /// The card, the one stream that all work goes through, and the count of memory taken.
 class Device {
  public:
-  explicit Device(detail::Heartbeat heartbeat);
+  explicit Device(bool caching);
   Device(const Device&) = delete;
   Device& operator=(const Device&) = delete;
+
+  /// Starts the peak and the counts afresh, for a new user.
+  void begin(detail::Heartbeat heartbeat);
 
   cudaStream_t stream() const { return stream_.get(); }
   std::size_t multiprocessors() const { return multiprocessors_; }
@@ -32,11 +36,15 @@ class Device {
   /// Copies to or from the host have ended on return; those within the device are only queued.
   void copy(void* to, const void* from, std::size_t bytes, cudaMemcpyKind kind) const;
   void clear(void* memory, std::size_t bytes) const;
+  void replay(cudaGraphExec_t graph);
   void finish() const;
   /// Waits for the queued work, then reports progress. Throws if the caller cancels.
   void report(std::size_t done, std::size_t total) const;
 
  private:
+  using Stream = Owned<cudaStream_t, cudaStreamDestroy>;
+
+  Stream open_card();
   std::size_t free_memory() const;
 
   detail::Heartbeat heartbeat_;
@@ -44,7 +52,9 @@ class Device {
   std::size_t multiprocessors_ = 0;
   std::size_t held_ = 0;
   std::size_t peak_ = 0;
-  Owned<cudaStream_t, cudaStreamDestroy> stream_;
+  std::size_t graph_launches_ = 0;
+  Stream stream_;
+  BlockCache blocks_;
 };
 
 }  // namespace warpsne::gpu

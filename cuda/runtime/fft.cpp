@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <system_error>
 
 #include "warpsne/errors.hpp"
 
@@ -53,6 +54,43 @@ void Fft::forward(float* values, float2* spectrum) const {
 
 void Fft::inverse(float2* spectrum, float* values) const {
   check_fft(cufftExecC2R(inverse_.get(), spectrum, values), "transform back");
+}
+
+void FftCache::plan_ahead(int dims, std::vector<int> lengths) {
+  stop_planning();
+  std::erase_if(lengths, [&](int length) { return plans_.contains({dims, length}); });
+  if (lengths.empty()) return;
+  stopping_ = false;
+  const auto plan_all = [this, dims, lengths] {
+    try {
+      const CurrentCard card;
+      for (const int length : lengths) {
+        find_or_plan(dims, length);
+        if (stopping_) return;
+      }
+    } catch (const std::exception&) {
+      // If the plan is needed after all, `get` meets the same trouble and reports it.
+    }
+  };
+  try {
+    planner_ = std::thread(plan_all);
+  } catch (const std::system_error&) {
+    // With no thread to spare, each plan is made when it is needed.
+  }
+}
+
+void FftCache::stop_planning() noexcept {
+  stopping_ = true;
+  if (planner_.joinable()) planner_.join();
+}
+
+const Fft& FftCache::get(int dims, int length) {
+  stop_planning();
+  return find_or_plan(dims, length);
+}
+
+const Fft& FftCache::find_or_plan(int dims, int length) {
+  return plans_.try_emplace({dims, length}, device_, dims, length).first->second;
 }
 
 }  // namespace warpsne::gpu

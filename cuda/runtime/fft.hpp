@@ -2,9 +2,12 @@
 
 #include <cufft.h>
 
+#include <atomic>
 #include <cstddef>
 #include <map>
+#include <thread>
 #include <utility>
+#include <vector>
 
 #include "cuda/runtime/device.hpp"
 
@@ -31,15 +34,27 @@ class Fft {
   Plan inverse_;
 };
 
-/// Plans take milliseconds to make and little memory to keep, so a back end keeps them all.
+/// Plans take from milliseconds to seconds to make and little memory to keep, so all are kept.
 class FftCache {
  public:
-  const Fft& get(const Device& device, int dims, int length) {
-    return plans_.try_emplace({dims, length}, device, dims, length).first->second;
-  }
+  explicit FftCache(const Device& device) : device_(device) {}
+  FftCache(const FftCache&) = delete;
+  FftCache& operator=(const FftCache&) = delete;
+  ~FftCache() { stop_planning(); }
+
+  /// Plans these lengths on another thread, until `get` or `stop_planning` is called.
+  void plan_ahead(int dims, std::vector<int> lengths);
+  /// Waits for the plan in the making, since planning could spoil a capture.
+  void stop_planning() noexcept;
+  const Fft& get(int dims, int length);
 
  private:
-  std::map<std::pair<int, int>, Fft> plans_;
+  const Fft& find_or_plan(int dims, int length);
+
+  const Device& device_;
+  std::map<std::pair<int, int>, Fft> plans_;  ///< the planner's alone while it runs
+  std::atomic<bool> stopping_ = false;
+  std::thread planner_;
 };
 
 }  // namespace warpsne::gpu

@@ -20,8 +20,4 @@ Recording::Recording(const Device& device, const std::function<void()>& queue_wo
   executable_ = decltype(executable_)(executable);
 }
 
-void Recording::replay(const Device& device) const {
-  check(cudaGraphLaunch(executable_.get(), device.stream()), "launch a graph");
-}
-
 }  // namespace warpsne::gpu

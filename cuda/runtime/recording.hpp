@@ -11,7 +11,7 @@ class Recording {
  public:
   /// Nothing runs yet. `queue_work` must not allocate, plan, or copy to or from the host.
   Recording(const Device& device, const std::function<void()>& queue_work);
-  void replay(const Device& device) const;
+  void replay(Device& device) const { device.replay(executable_.get()); }
 
  private:
   Owned<cudaGraphExec_t, cudaGraphExecDestroy> executable_;

@@ -55,6 +55,13 @@ __device__ T warp_max(T value) {
   return value;
 }
 
+// From compute capability 8.0 on, one instruction reduces integers.
+#if !defined(__CUDA_ARCH__) || __CUDA_ARCH__ >= 800
+__device__ inline unsigned warp_sum(unsigned value) { return __reduce_add_sync(all_lanes, value); }
+__device__ inline unsigned warp_min(unsigned value) { return __reduce_min_sync(all_lanes, value); }
+__device__ inline unsigned warp_max(unsigned value) { return __reduce_max_sync(all_lanes, value); }
+#endif
+
 /// Writes the keys of the lanes that `keep` from `out[count]` on, in lane order, and returns the
 /// new count. It may overwrite what the lanes have just read.
 __device__ inline unsigned warp_append(Key* out, unsigned count, Key key, bool keep) {

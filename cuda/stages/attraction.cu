@@ -41,6 +41,24 @@ struct PutStrongFirst {
   }
 };
 
+struct ListPieces {
+  EdgeView edges;
+  Piece* pieces;
+  unsigned* count;
+
+  __device__ void cut(std::size_t row, std::uint64_t begin, std::uint64_t end, bool weak) const {
+    for (; begin + Piece::edges <= end; begin += Piece::edges) {
+      pieces[atomicAdd(count, 1U)] = {begin, static_cast<Index>(row), weak ? 1U : 0U};
+    }
+  }
+
+  __device__ void operator()(std::size_t row) const {
+    const std::uint64_t begin = edges.offsets[row], middle = begin + edges.strong_counts[row];
+    cut(row, begin, middle, false);
+    cut(row, middle, edges.offsets[row + 1], true);
+  }
+};
+
 struct WeighRows {
   EdgeView edges;
   const float* original_masses;  ///< null if the weights are the original ones
@@ -103,17 +121,27 @@ Attraction::Attraction(Device& device, DeviceEdges edges, float strong_threshold
       original_masses_(device, edges.rows),
       dampings_(device, edges.rows),
       entries_(std::move(edges.entries)),
-      original_(device) {
+      original_(device),
+      pieces_(device, entries_.size() / Piece::edges),
+      piece_sums_(device, pieces_.size()) {
   for_each_warp(
       device, edges.rows,
       PutStrongFirst{offsets_.data(), strong_threshold, entries_.data(), strong_counts_.data()});
+  list_pieces();
   weigh_rows();
   original_masses_.copy_from(masses_);
 }
 
 EdgeView Attraction::view() const {
-  return {offsets_.data(),       strong_counts_.data(), entries_.data(),
-          strong_scales_.data(), dampings_.data(),      masses_.size()};
+  return {offsets_.data(),  strong_counts_.data(), entries_.data(), strong_scales_.data(),
+          dampings_.data(), masses_.size(),        pieces_.data(),  piece_sums_.data()};
+}
+
+void Attraction::list_pieces() {
+  Array<unsigned> count(device_, 1);
+  count.clear();
+  for_each(device_, masses_.size(), ListPieces{view(), pieces_.data(), count.data()});
+  piece_count_ = count.read(0);
 }
 
 void Attraction::weigh_rows() {

@@ -1,5 +1,6 @@
-#include "cuda/runtime/blas.hpp"
-#include "cuda/runtime/fft.hpp"
+#include <cmath>
+
+#include "cuda/runtime/workspace.hpp"
 #include "cuda/stages/stages.hpp"
 #include "warpsne/errors.hpp"
 
@@ -21,9 +22,27 @@ DeviceEdges take_or_copy(const std::shared_ptr<Edges>& edges) {
   return {own(*edges).offsets.clone(), own(*edges).entries.clone()};
 }
 
+/// In nanoseconds of one multiprocessor. They are estimates, from counts of instructions and bytes
+/// and an H100's data sheet. Each mesh size needs cuFFT plans and a graph, so there are few.
+detail::RepulsionCosts estimated_costs(int dims, std::size_t multiprocessors) {
+  // A kernel takes some microseconds however little it does, and holds up the whole card.
+  const double launch = 3000 * static_cast<double>(multiprocessors);
+  const detail::RepulsionCosts all[] = {{256, 65536, 1, 6 * launch, 7, 5, 16 * launch, 30, 0.16},
+                                        {64, 4096, 1, 8 * launch, 13, 13, 16 * launch, 35, 0.18},
+                                        {32, 256, 2, 10 * launch, 34, 45, 16 * launch, 50, 0.2}};
+  detail::RepulsionCosts costs = all[dims - 1];
+  constexpr int most_usual_nodes = 1024;
+  while (costs.usual_nodes < most_usual_nodes &&
+         costs.node * std::pow(2 * costs.usual_nodes, dims) < costs.mesh) {
+    costs.usual_nodes *= 2;
+  }
+  return costs;
+}
+
 class CudaBackend final : public detail::Backend {
  public:
-  explicit CudaBackend(detail::Heartbeat heartbeat) : device_(std::move(heartbeat)) {
+  explicit CudaBackend(detail::Heartbeat heartbeat)
+      : workspace_(Workspace::open(std::move(heartbeat))) {
     prove_card_works(device_);
   }
 
@@ -58,7 +77,7 @@ class CudaBackend final : public detail::Backend {
   std::vector<double> cross(const Points& a, std::span<const float> centre,
                             const Points* b) override {
     const CurrentCard card;
-    return gpu::cross(device_, blas_, own(a), centre, b != nullptr ? &own(*b) : nullptr);
+    return gpu::cross(device_, workspace_->blas, own(a), centre, b != nullptr ? &own(*b) : nullptr);
   }
 
   std::shared_ptr<Lists> make_lists(const Points& points, const detail::Grouping& lists) override {
@@ -121,16 +140,24 @@ class CudaBackend final : public detail::Backend {
     download_edges(device_, own(edges), offsets[0], indices, weights);
   }
 
+  detail::RepulsionCosts repulsion_costs(int dims) const override {
+    return estimated_costs(dims, device_.multiprocessors());
+  }
+  void expect_meshes(int dims, std::span<const int> nodes) override {
+    const CurrentCard card;
+    std::vector<int> lengths;
+    for (const int count : nodes) lengths.push_back(2 * count);
+    workspace_->ffts.plan_ahead(dims, std::move(lengths));
+  }
   std::unique_ptr<detail::Stepper> make_stepper(std::shared_ptr<Edges> edges,
                                                 const detail::StepperSetup& setup) override {
     const CurrentCard card;
-    return gpu::make_stepper(device_, ffts_, take_or_copy(edges), setup);
+    return gpu::make_stepper(device_, workspace_->ffts, take_or_copy(edges), setup);
   }
 
  private:
-  Device device_;
-  FftCache ffts_;
-  Blas blas_{device_};
+  Workspace::Lease workspace_;
+  Device& device_ = workspace_->device;
 };
 
 std::unique_ptr<detail::Backend> open_backend(detail::Heartbeat heartbeat) {

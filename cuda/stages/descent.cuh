@@ -60,6 +60,29 @@ __device__ void store_position(float* positions, std::size_t i, const Floats<Dim
   }
 }
 
+/// A row of an array that has no padding.
+template <int Dims>
+__device__ Floats<Dims> load_row(const float* values, std::size_t i) {
+  Floats<Dims> row;
+  if constexpr (Dims == 2) {
+    const float2 pair = reinterpret_cast<const float2*>(values)[i];
+    row.at[0] = pair.x;
+    row.at[1] = pair.y;
+  } else {
+    for (int d = 0; d < Dims; ++d) row.at[d] = values[i * Dims + d];
+  }
+  return row;
+}
+
+template <int Dims>
+__device__ void store_row(float* values, std::size_t i, const Floats<Dims>& row) {
+  if constexpr (Dims < 3) {
+    store_position(values, i, row);
+  } else {
+    for (int d = 0; d < Dims; ++d) values[i * Dims + d] = row.at[d];
+  }
+}
+
 /// Returns the squared distance, and sets `offset` to a - b.
 template <int Dims>
 __device__ float separate(const Floats<Dims>& a, const Floats<Dims>& b, Floats<Dims>& offset) {
@@ -116,6 +139,9 @@ struct Control {
   detail::Step steps[most_steps];
 
   __device__ const float* charges() const { return anchors != nullptr ? anchors : positions; }
+  __device__ bool step_takes_all_edges() const {
+    return steps[taken].edges == detail::EdgeUse::all;
+  }
   __host__ __device__ bool fits_plan() const {
     return box.extent >= plan.min_extent && box.extent < plan.max_extent;
   }

@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "cuda/runtime/download_rows.cuh"
 #include "cuda/stages/selection.cuh"
 
 namespace warpsne::gpu {
@@ -89,24 +90,6 @@ struct TakeMedians {
   }
 };
 
-template <class T>
-struct GatherRows {
-  const T* from;
-  const Index* rows;
-  std::size_t k;
-  T* to;
-  __device__ void operator()(std::size_t i) const { to[i] = from[rows[i / k] * k + i % k]; }
-};
-
-template <class T>
-void download_rows(Device& device, const Array<T>& from, const Array<Index>& rows, std::size_t k,
-                   std::span<T> to) {
-  if (rows.size() == 0) return from.download(to);
-  const Array<T> gathered(device, to.size());
-  for_each(device, to.size(), GatherRows<T>{from.data(), rows.data(), k, gathered.data()});
-  gathered.download(to);
-}
-
 }  // namespace
 
 void select_least(const Device& device, const Candidates& candidates, const Pass& pass,
@@ -138,8 +121,8 @@ std::shared_ptr<DeviceGraph> narrow(Device& device, const DeviceGraph& graph, st
 void download_graph(Device& device, const DeviceGraph& graph, std::span<const Index> rows,
                     std::span<Index> indices, std::span<float> values) {
   const Array<Index> listed(device, rows);
-  download_rows(device, *graph.indices, listed, graph.k, indices);
-  download_rows(device, graph.values, listed, graph.k, values);
+  download_rows(device, graph.indices->data(), listed, graph.k, indices);
+  download_rows(device, graph.values.data(), listed, graph.k, values);
 }
 
 void interpolate(Device& device, const DeviceGraph& graph, MatrixView map,

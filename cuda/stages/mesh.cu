@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <limits>
 #include <string>
 #include <tuple>
@@ -23,43 +24,56 @@ std::size_t frequency_count(std::size_t nodes) {
 
 /// Integer sums do not depend on their order. In a young or tightly clustered map very many points
 /// share a few nodes, and their atomics would queue up in global memory. So each block first sums
-/// in a table in shared memory, where a slot belongs to the first node that asks for it.
+/// in a table in shared memory, where a slot belongs to the first quad of nodes that asks for it.
 template <int Dims>
 struct SpreadCharges {
-  static constexpr unsigned block_points = 8 * block_threads;
-  static constexpr unsigned slot_bits = 12, slots = 1U << slot_bits;
+  static constexpr unsigned slot_bits = 10, slots = 1U << slot_bits;
   static constexpr unsigned vacant = ~0U;
   struct Shared {
-    unsigned node[slots];
-    unsigned charge[slots];
+    unsigned quad[slots];
+    unsigned charge[4 * slots];
   };
   const Control* control;
   std::size_t count;
+  unsigned block_points;
   unsigned* charges;
-  unsigned node_count;
+  unsigned quad_count;
 
-  __device__ bool slot_for_every_node() const { return node_count <= slots; }
+  __device__ bool slot_for_every_quad() const { return quad_count <= slots; }
 
-  __device__ void add(Shared& table, unsigned node, unsigned charge) const {
-    unsigned slot = node;
-    if (!slot_for_every_node()) {
-      slot = node * 0x9e3779b1U >> (32 - slot_bits);
-      const unsigned owner = atomicCAS(&table.node[slot], vacant, node);
-      if (owner != vacant && owner != node) {
+  /// The quad's slot, or `vacant` if another has taken it.
+  __device__ unsigned claim(Shared& table, unsigned quad) const {
+    if (slot_for_every_quad()) return quad;
+    const unsigned slot = quad * 0x9e3779b1U >> (32 - slot_bits);
+    const unsigned owner = atomicCAS(&table.quad[slot], vacant, quad);
+    return owner == vacant || owner == quad ? slot : vacant;
+  }
+
+  /// The four nodes of a stencil along its last axis lie in one quad or two.
+  __device__ void add_line(Shared& table, const Stencil<Dims>& stencil, int line,
+                           const math::Mesh& mesh) const {
+    const unsigned first = stencil.place(4 * line, mesh.nodes);
+    const unsigned head = claim(table, first / 4);
+    const unsigned tail = first % 4 == 0 ? head : claim(table, first / 4 + 1);
+#pragma unroll
+    for (int i = 0; i < 4; ++i) {
+      const unsigned node = first + i, slot = node / 4 == first / 4 ? head : tail;
+      const unsigned charge = __float2uint_rn(stencil.weight(4 * line + i) * mesh.charge_scale);
+      if (slot != vacant) {
+        atomicAdd(&table.charge[4 * slot + node % 4], charge);
+      } else {
         atomicAdd(&charges[node], charge);
-        return;
       }
     }
-    atomicAdd(&table.charge[slot], charge);
   }
 
   __device__ void operator()(Shared& table) const {
     if (control->halted) return;
-    const unsigned used = lesser(node_count, slots);
+    const unsigned used = lesser(quad_count, slots);
     for (unsigned slot = threadIdx.x; slot < used; slot += block_threads) {
-      table.node[slot] = slot_for_every_node() ? slot : vacant;
-      table.charge[slot] = 0;
+      table.quad[slot] = slot_for_every_quad() ? slot : vacant;
     }
+    for (unsigned i = threadIdx.x; i < 4 * used; i += block_threads) table.charge[i] = 0;
     __syncthreads();
     const math::Mesh mesh = control->plan.mesh;
     const std::size_t first = std::size_t{blockIdx.x} * block_points;
@@ -68,17 +82,22 @@ struct SpreadCharges {
       const Stencil<Dims> stencil(*control,
                                   load_position<Dims>(control->charges(), control->first_row + i));
 #pragma unroll
-      for (int node = 0; node < Stencil<Dims>::size; ++node) {
-        add(table, stencil.place(node, mesh.nodes),
-            __float2uint_rn(stencil.weight(node) * mesh.charge_scale));
+      for (int line = 0; line < Stencil<Dims>::size / 4; ++line) {
+        add_line(table, stencil, line, mesh);
       }
     }
     __syncthreads();
-    for (unsigned slot = threadIdx.x; slot < used; slot += block_threads) {
-      if (table.charge[slot] != 0) atomicAdd(&charges[table.node[slot]], table.charge[slot]);
+    for (unsigned i = threadIdx.x; i < 4 * used; i += block_threads) {
+      if (table.charge[i] != 0) atomicAdd(&charges[4 * table.quad[i / 4] + i % 4], table.charge[i]);
     }
   }
 };
+
+/// More points in a block share more nodes, but a small map must still fill the card.
+unsigned points_per_spread_block(const Device& device, std::size_t points) {
+  const std::size_t each = points / (2 * device.multiprocessors() * block_threads);
+  return block_threads * static_cast<unsigned>(std::clamp<std::size_t>(each, 1, 8));
+}
 
 /// Each thread fills four entries of the padded cube; `nodes` is a multiple of 16.
 template <int Dims>
@@ -187,6 +206,7 @@ void Mesh<Dims>::make_room(Array<T>& array, std::size_t size) {
 
 template <int Dims>
 void Mesh<Dims>::prepare(const detail::RepulsionPlan& plan) {
+  ffts_.stop_planning();
   if (fft_ != nullptr && same_forces(plan, plan_)) return fft_->use_work_area(work_.data());
   fft_ = nullptr;
   plan_ = plan;
@@ -200,7 +220,7 @@ void Mesh<Dims>::prepare(const detail::RepulsionPlan& plan) {
   make_room(field_, padded);
   make_room(spectrum_, frequencies);
   make_room(response_, frequencies);
-  const Fft& fft = ffts_.get(device_, Dims, 2 * plan.mesh.nodes);
+  const Fft& fft = ffts_.get(Dims, 2 * plan.mesh.nodes);
   make_room(work_, fft.work_bytes());
   fft.use_work_area(work_.data());
   corrections_.reserve(2 * nodes);
@@ -221,9 +241,10 @@ void Mesh<Dims>::queue_potential(const Control* control, std::size_t charge_coun
   if (fft_ == nullptr) return;
   const auto nodes = static_cast<unsigned>(plan_.mesh.nodes);
   device_.clear(charges_.data(), node_count() * sizeof(unsigned));
-  launch(device_, divide_up(charge_count, SpreadCharges<Dims>::block_points),
-         SpreadCharges<Dims>{control, charge_count, charges_.data(),
-                             static_cast<unsigned>(node_count())});
+  const unsigned block_points = points_per_spread_block(device_, charge_count);
+  launch(device_, divide_up(charge_count, block_points),
+         SpreadCharges<Dims>{control, charge_count, block_points, charges_.data(),
+                             static_cast<unsigned>(node_count() / 4)});
   if (cluster != nullptr) {
     std::vector<std::uint32_t> charges(node_count());
     charges_.download(charges);

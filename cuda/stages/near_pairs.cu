@@ -58,6 +58,7 @@ struct PairJob {
   const Index* rows = nullptr;  ///< the row of each of the `count` tasks; null: its own number
 
   bool sums_by_task = false;  ///< rather than by row
+  unsigned parts = 1;  ///< consecutive tasks that share a listed row, each with a run of charges
 
   unsigned side = 0;  ///< 0: there are no cells, and every pair counts
   const float* sorted = nullptr;
@@ -99,6 +100,12 @@ struct SumPairs {
     return total;
   }
 
+  __device__ Repulsion<Dims> sum_part(const Subject& subject, unsigned part) const {
+    const auto charges = static_cast<unsigned>(job.population.charges);
+    const unsigned size = charges / job.parts;
+    return sum_run(subject, part * size, part + 1 == job.parts ? charges : (part + 1) * size);
+  }
+
   /// The three cells along the last axis hold one run of charges, so 3^(Dims - 1) runs do.
   __device__ Repulsion<Dims> sum_cells(const Subject& subject) const {
     const int side = static_cast<int>(job.side);
@@ -128,7 +135,7 @@ struct SumPairs {
     const std::size_t task = thread_id() >> __popc(job.lanes - 1);
     Repulsion<Dims> sum;
     Index row = static_cast<Index>(task);
-    if (task < job.count && job.rows != nullptr) row = job.rows[task];
+    if (task < job.count && job.rows != nullptr) row = job.rows[row / job.parts];
     const bool wanted =
         task < job.count && (job.sums_by_task || row - control.first_row < job.population.own_rows);
     if (wanted) {
@@ -136,7 +143,8 @@ struct SumPairs {
       const Subject subject{control.plan.kernel, load_position<Dims>(control.positions, row),
                             job.population.anchored ? no_neighbour : self,
                             job.side > 0 ? job.sorted : control.charges()};
-      sum = job.side > 0 ? sum_cells(subject) : sum_run(subject, 0, job.population.charges);
+      sum = job.side > 0 ? sum_cells(subject)
+                         : sum_part(subject, static_cast<unsigned>(task) % job.parts);
     }
     sum.add_up_lanes(job.lanes);
     if (wanted && (lane_id() & (job.lanes - 1)) == 0) {
@@ -227,17 +235,25 @@ template <int Dims>
 std::vector<Repulsion<Dims>> NearPairs<Dims>::all_pairs(const Control* control,
                                                         std::span<const Index> rows) {
   const Array<Index> listed(device_, rows);
-  const Array<Repulsion<Dims>> results(device_, rows.size());
+  // The few rows of a force check would leave most of the card idle.
+  const std::size_t parts = std::clamp<std::size_t>(population_.charges / 1024, 1, 64);
   // About a tenth of a second's pairs, but rows enough to fill the card.
   const std::size_t step = device_.multiprocessors() *
                            std::max<std::size_t>((std::size_t{1} << 28) / population_.charges, 32);
+  const Array<Repulsion<Dims>> of_parts(device_, std::min(step, rows.size()) * parts);
+  std::vector<Repulsion<Dims>> sums(rows.size()), found;
   for (std::size_t first = 0; first < rows.size(); first += step) {
     if (first > 0) device_.report(first, rows.size());
-    sum_pairs(device_, PairJob<Dims>{control, population_, std::min(step, rows.size() - first),
-                                     lanes_for_all_pairs(population_), results.data() + first,
-                                     listed.data() + first, true});
+    found.resize(std::min(step, rows.size() - first) * parts);
+    sum_pairs(device_, PairJob<Dims>{control, population_, found.size(),
+                                     lanes_for_all_pairs(population_), of_parts.data(),
+                                     listed.data() + first, true, static_cast<unsigned>(parts)});
+    of_parts.download(found);
+    for (std::size_t task = 0; task < found.size(); ++task) {
+      for (int i = 0; i <= Dims; ++i) sums[first + task / parts].at[i] += found[task].at[i];
+    }
   }
-  return results.to_vector();
+  return sums;
 }
 
 template class NearPairs<1>;

@@ -1,9 +1,9 @@
 #pragma once
 
 // The search kernel. A warp owns up to 32 queries and visits every list that one of them probes,
-// nearest first. It compares 8 of the queries that want a list with 128 of its slots at a time, in
-// registers. Distances within a query's bound join its candidates, and when those grow too many
-// the warp tightens the bound. No distance matrix is ever stored.
+// nearest first. It compares up to 16 of the queries that want a list with 128 of its slots at a
+// time, in registers. Distances within a query's bound join its candidates, and when those grow too
+// many the warp tightens the bound. No distance matrix is ever stored.
 
 #include <cmath>
 
@@ -11,7 +11,9 @@
 
 namespace warpsne::gpu {
 
-constexpr unsigned batch_queries = 8;
+constexpr unsigned batch_queries = 16;
+constexpr unsigned batch_grain = 4;  ///< a short batch costs its size rounded up to this
+constexpr unsigned staged_quads = 8;
 constexpr unsigned tile_slots = DeviceLists::tile_slots;
 
 struct ScanJob {
@@ -44,10 +46,25 @@ __device__ float add_difference(float distance, float difference) {
   if constexpr (Norm == detail::Norm::chebyshev) return fmaxf(distance, fabsf(difference));
 }
 
+/// Four columns of one query against those of four slots.
+template <detail::Norm Norm>
+__device__ void add_quad(float (&distances)[4], float4 quad, const float4 (&columns)[4]) {
+  const float query[4] = {quad.x, quad.y, quad.z, quad.w};
+#pragma unroll
+  for (unsigned c = 0; c < 4; ++c) {
+    distances[0] = add_difference<Norm>(distances[0], query[c] - columns[c].x);
+    distances[1] = add_difference<Norm>(distances[1], query[c] - columns[c].y);
+    distances[2] = add_difference<Norm>(distances[2], query[c] - columns[c].z);
+    distances[3] = add_difference<Norm>(distances[3], query[c] - columns[c].w);
+  }
+}
+
 template <detail::Norm Norm>
 struct ScanLists : ScanJob {
   /// What the warp knows of each of its queries. Registers are all needed for the distances.
   struct Shared {
+    /// Some columns of the batch's queries, which the passing references would push out of L1.
+    float4 staged[batch_queries][staged_quads];
     Key bound[warp_lanes];
     Key* buffer[warp_lanes];
     unsigned* final_count[warp_lanes];
@@ -133,10 +150,10 @@ struct ScanLists : ScanJob {
     return true;
   }
 
-  /// Takes up to 8 members off the visit, and compares them with all of its slots.
+  /// Takes a batch of members off the visit, and compares them with all of its slots.
   __device__ void scan_batch(const float4* group_queries, Visit& visit, Shared& state) const {
     const unsigned place = __popc(visit.members & ((1U << lane_id()) - 1));
-    const unsigned size = __popc(visit.members);
+    const unsigned size = lesser<unsigned>(__popc(visit.members), batch_queries);
     // A short batch measures the group's first query in its spare places, and ignores the results.
     if (lane_id() >= size && lane_id() < batch_queries) state.batch[lane_id()] = 0;
     const bool waiting = (visit.members >> lane_id() & 1) != 0;
@@ -147,7 +164,10 @@ struct ScanLists : ScanJob {
     for (std::size_t first = visit.begin / 8 * 8; first < visit.end; first += tile_slots) {
       const auto slot = static_cast<Index>(first + 4 * lane_id());
       float distances[batch_queries][4] = {};
-      measure(group_queries, state.batch, slot, distances);
+      for (unsigned quad = 0; quad < quads; quad += staged_quads) {
+        stage(group_queries, quad, size, state);
+        measure(slot, quad, size, state, distances);
+      }
 #pragma unroll
       for (unsigned q = 0; q < batch_queries; ++q) {
         if (q < size) offer(state.batch[q], slot, distances[q], visit, state);
@@ -156,24 +176,39 @@ struct ScanLists : ScanJob {
     }
   }
 
-  __device__ void measure(const float4* group_queries, const unsigned (&members)[batch_queries],
-                          Index slot, float (&distances)[batch_queries][4]) const {
+  __device__ void stage(const float4* group_queries, unsigned first_quad, unsigned size,
+                        Shared& state) const {
+    static_assert(batch_grain * staged_quads == warp_lanes);
+    const unsigned quad = lane_id() % staged_quads;
+    __syncwarp();
+#pragma unroll
+    for (unsigned first = 0; first < batch_queries; first += batch_grain) {
+      const unsigned q = first + lane_id() / staged_quads;
+      if (first < size && first_quad + quad < quads) {
+        state.staged[q][quad] = __ldg(group_queries + (state.batch[q] * quads + first_quad + quad));
+      }
+    }
+    __syncwarp();
+  }
+
+  /// Adds the staged columns to the distances from the batch to four slots.
+  __device__ void measure(Index slot, unsigned first_quad, unsigned size, const Shared& state,
+                          float (&distances)[batch_queries][4]) const {
     constexpr unsigned column = tile_slots / 4;
-    const float4* references =
-        tiles + std::size_t{slot / tile_slots} * quads * 4 * column + slot % tile_slots / 4;
-    for (unsigned quad = 0; quad < quads; ++quad, references += 4 * column) {
+    const float4* references = tiles +
+                               (std::size_t{slot / tile_slots} * quads + first_quad) * 4 * column +
+                               slot % tile_slots / 4;
+    const unsigned count = lesser(quads - first_quad, staged_quads);
+#pragma unroll 1
+    for (unsigned quad = 0; quad < count; ++quad, references += 4 * column) {
       const float4 columns[4] = {__ldg(references), __ldg(references + column),
                                  __ldg(references + 2 * column), __ldg(references + 3 * column)};
 #pragma unroll
-      for (unsigned q = 0; q < batch_queries; ++q) {
-        const float4 loaded = __ldg(group_queries + (members[q] * quads + quad));
-        const float query[4] = {loaded.x, loaded.y, loaded.z, loaded.w};
+      for (unsigned first = 0; first < batch_queries; first += batch_grain) {
+        if (first >= size) break;
 #pragma unroll
-        for (unsigned c = 0; c < 4; ++c) {
-          distances[q][0] = add_difference<Norm>(distances[q][0], query[c] - columns[c].x);
-          distances[q][1] = add_difference<Norm>(distances[q][1], query[c] - columns[c].y);
-          distances[q][2] = add_difference<Norm>(distances[q][2], query[c] - columns[c].z);
-          distances[q][3] = add_difference<Norm>(distances[q][3], query[c] - columns[c].w);
+        for (unsigned q = first; q < first + batch_grain; ++q) {
+          add_quad<Norm>(distances[q], state.staged[q][quad], columns);
         }
       }
     }
@@ -183,14 +218,19 @@ struct ScanLists : ScanJob {
                         const Visit& visit, Shared& state) const {
     const Key bound = state.bound[member];
     const float reach = from_ordered(high_half(bound));
-    if (fminf(fminf(distances[0], distances[1]), fminf(distances[2], distances[3])) > reach) return;
-    const Ranking ranking{state.row[member], pass.shuffle_ties};
+    unsigned near = 0;
 #pragma unroll
-    for (unsigned j = 0; j < 4; ++j) {
+    for (unsigned j = 0; j < 4; ++j) near |= distances[j] <= reach ? 1U << j : 0;
+      // Seldom more than one. Unrolled for each query, this would not fit the instruction cache.
+#pragma unroll 1
+    for (; near != 0; near &= near - 1) {
+      const unsigned j = __ffs(static_cast<int>(near)) - 1;
+      const float low = j == 0 ? distances[0] : distances[1];
+      const float high = j == 2 ? distances[2] : distances[3];
       const Index slot = first_slot + j;
-      const Key candidate = pack(to_ordered(distances[j]), slot);
+      const Key candidate = pack(to_ordered(j < 2 ? low : high), slot);
       if (slot >= visit.begin && slot < visit.end && slot != state.own_slot[member] &&
-          ranking.within(candidate, bound)) {
+          Ranking{state.row[member], pass.shuffle_ties}.within(candidate, bound)) {
         state.buffer[member][atomicAdd(&state.count[member], 1U)] = candidate;
       }
     }

@@ -32,6 +32,9 @@ struct PadQueries {
   }
 };
 
+/// With fewer, a warp would spend its time waiting for references.
+constexpr unsigned least_warp_queries = 8;
+
 std::size_t resident_warps(const Device& device) { return 16 * device.multiprocessors(); }
 
 /// A scan of every slot is cut into parts if too few queries would leave the card idle, or if one
@@ -39,7 +42,8 @@ std::size_t resident_warps(const Device& device) { return 16 * device.multiproce
 std::size_t slots_per_part(const Device& device, const DeviceLists& lists, std::size_t queries,
                            std::size_t k) {
   constexpr std::size_t most_values = std::size_t{1} << 25;
-  const std::size_t to_fill = divide_up(resident_warps(device), divide_up(queries, batch_queries));
+  const std::size_t to_fill =
+      divide_up(resident_warps(device), divide_up(queries, least_warp_queries));
   const std::size_t wanted = std::min(divide_up(lists.slots, to_fill), most_values / lists.width);
   // Each part fills buffers of its own before its bounds bite.
   return divide_up(std::max(wanted, 8 * k + 2 * tile_slots), tile_slots) * tile_slots;
@@ -55,16 +59,17 @@ std::size_t queries_per_pass(const Device& device, const DeviceLists& lists, con
                      : lists.slots;
   const std::size_t in_time =
       differences_per_multiprocessor * device.multiprocessors() / (scanned * (lists.width + 8));
-  const std::size_t to_fill = divide_up(2 * resident_warps(device), parts) * batch_queries;
+  const std::size_t to_fill = divide_up(2 * resident_warps(device), parts) * least_warp_queries;
   const std::size_t scratch = (parts * (job.candidates.capacity + 1) + job.probes) * sizeof(Key) +
                               lists.width * sizeof(float);
   return device.rows_per_pass(std::min(queries, std::max(in_time, to_fill)), scratch);
 }
 
-/// More queries in a warp make fuller batches for each list, but fewer warps.
+/// More queries in a warp make fuller batches for each list, but fewer warps, of which the
+/// last leave most of the card idle.
 unsigned queries_per_warp(const Device& device, const ScanJob& job, std::size_t queries) {
   unsigned count = job.probes > 0 ? warp_lanes : batch_queries;
-  while (count > batch_queries && queries < count * resident_warps(device)) count /= 2;
+  while (count > least_warp_queries && queries < 2 * count * resident_warps(device)) count /= 2;
   return count;
 }
 

@@ -188,19 +188,27 @@ struct MoveRows {
   __device__ void operator()() const {
     const Control& control = *forces.control;
     if (control.halted) return;
-    const bool weak_too = control.steps[control.taken].edges == detail::EdgeUse::all;
-    const Floats<2 * Dims> pulls = attract<Dims>(forces.edges, control, weak_too);
+    const Floats<2 * Dims> pulls =
+        attract<Dims>(forces.edges, control, control.step_takes_all_edges());
     const bool real = thread_id() < forces.edges.rows;
     settle(control, *bounds, control.first_row + thread_id(),
            real ? move(thread_id(), pulls) : Floats<Dims>{}, real);
   }
 
-  __device__ float attraction(std::size_t row, int d, detail::EdgeUse use,
-                              const Floats<2 * Dims>& pulls) const {
-    if (use == detail::EdgeUse::strong_scaled) return pulls.at[d] * forces.edges.strong_scales[row];
-    float& kept = weak_forces[row * Dims + d];
-    if (use == detail::EdgeUse::all) kept = pulls.at[Dims + d];
-    return pulls.at[d] + kept;
+  __device__ Floats<Dims> attraction(std::size_t row, detail::EdgeUse use,
+                                     const Floats<2 * Dims>& pulls) const {
+    Floats<Dims> strong, weak;
+    for (int d = 0; d < Dims; ++d) {
+      strong.at[d] = pulls.at[d];
+      weak.at[d] = pulls.at[Dims + d];
+    }
+    if (use == detail::EdgeUse::strong_scaled) {
+      for (float& pull : strong.at) pull *= forces.edges.strong_scales[row];
+      return strong;
+    }
+    if (use == detail::EdgeUse::all) store_row(weak_forces, row, weak);
+    strong.add(use == detail::EdgeUse::all ? weak : load_row<Dims>(weak_forces, row));
+    return strong;
   }
 
   /// N / Z, or its stand-in among anchors. With nothing to repel it is 0.
@@ -220,22 +228,19 @@ struct MoveRows {
     const Repulsion<Dims> repulsion = forces.repel(row, position);
     const float factor = repulsion_factor(repulsion.at[Dims]);
     const float damping = forces.edges.dampings[row];
-    float gradient[Dims], velocity[Dims], gain[Dims];
+    Floats<Dims> velocity = load_row<Dims>(velocities, row), gain = load_row<Dims>(gains, row);
+    const Floats<Dims> pull = attraction(row, step.edges, pulls);
+    float gradient[Dims];
     for (int d = 0; d < Dims; ++d) {
-      velocity[d] = velocities[row * Dims + d];
-      gain[d] = gains[row * Dims + d];
+      gradient[d] = damping * (step.exaggeration * pull.at[d] - factor * repulsion.at[d]);
     }
-    for (int d = 0; d < Dims; ++d) {
-      const float pull = step.exaggeration * attraction(row, d, step.edges, pulls);
-      gradient[d] = damping * (pull - factor * repulsion.at[d]);
-    }
-    math::update(step.rule, gradient, velocity, gain);
+    math::update(step.rule, gradient, velocity.at, gain.at);
     for (int d = 0; d < Dims; ++d) {
       if (control.anchors == nullptr) position.at[d] -= control.box.centre[d];
-      position.at[d] += velocity[d];
-      velocities[row * Dims + d] = velocity[d];
-      gains[row * Dims + d] = gain[d];
     }
+    position.add(velocity);
+    store_row(velocities, row, velocity);
+    store_row(gains, row, gain);
     return position;
   }
 };

@@ -4,6 +4,7 @@
 #include <tuple>
 #include <vector>
 
+#include "cuda/runtime/download_rows.cuh"
 #include "cuda/runtime/recording.hpp"
 #include "cuda/runtime/sum.cuh"
 #include "cuda/stages/near_pairs.cuh"
@@ -107,11 +108,12 @@ class DeviceStepper final : public detail::Stepper {
     float* out = outputs_.data();
     send_control();
     queue_repulsion();
+    if (!wanted.attraction.empty() || !wanted.edge_cost.empty()) queue_pieces<false>();
     launch(device_, row_blocks(),
            EvaluateRows<Dims>{forces(), wanted.attraction.empty() ? nullptr : out, out + repulsion,
                               out + kernel_sums, wanted.edge_cost.empty() ? nullptr : out + costs});
     outputs_.download(wanted.attraction);
-    outputs_.download(wanted.repulsion, repulsion);
+    download_repulsion(out + repulsion, wanted);
     outputs_.download(wanted.kernel_sum, kernel_sums);
     outputs_.download(wanted.edge_cost, costs);
     attraction_.masses().download(wanted.mass);
@@ -200,8 +202,29 @@ class DeviceStepper final : public detail::Stepper {
     summer_.queue(terms, TermsOfZ<Dims>{forces(), mesh_.node_count()});
   }
 
+  template <bool ForStep>
+  void queue_pieces() {
+    for_each_warp(device_, attraction_.piece_count(),
+                  SumPieces<Dims, ForStep>{control_.data(), attraction_.view()});
+  }
+
+  /// A force check wants a few rows of millions.
+  void download_repulsion(const float* repulsion, const detail::Evaluation& wanted) {
+    const std::span<const Index> rows = wanted.repulsion_rows;
+    const Array<Index> listed(device_, rows);
+    if (rows.empty() || wanted.repulsion.empty()) {
+      return download_rows(device_, repulsion, listed, Dims, wanted.repulsion);
+    }
+    std::vector<float> values(rows.size() * Dims);
+    download_rows(device_, repulsion, listed, Dims, std::span(values));
+    for (std::size_t i = 0; i < rows.size(); ++i) {
+      std::copy_n(&values[i * Dims], Dims, &wanted.repulsion[std::size_t{rows[i]} * Dims]);
+    }
+  }
+
   void queue_step() {
     queue_repulsion();
+    queue_pieces<true>();
     launch(device_, row_blocks(),
            MoveRows<Dims>{forces(), summer_.total(), bounds_.data(), velocities_.data(),
                           gains_.data(), weak_forces_.data()});

@@ -145,6 +145,13 @@ class CpuBackend final : public detail::Backend {
     });
   }
 
+  /// In processor cycles, fitted to profiles of the benchmark sets.
+  detail::RepulsionCosts repulsion_costs(int dims) const override {
+    constexpr detail::RepulsionCosts costs[] = {{256, 65536, 3, 1.5e5, 40, 8, 0, 80, 0.5},
+                                                {64, 4096, 3, 1.5e5, 5, 20, 0, 120, 0.5},
+                                                {32, 320, 3, 1.5e5, 14, 80, 0, 300, 0.5}};
+    return costs[dims - 1];
+  }
   std::unique_ptr<detail::Stepper> make_stepper(std::shared_ptr<Edges> edges,
                                                 const detail::StepperSetup& setup) override {
     auto host_edges = std::static_pointer_cast<HostEdges>(edges);

@@ -4,6 +4,7 @@
 
 #include <fmt/core.h>
 
+#include <array>
 #include <chrono>
 #include <climits>
 #include <cmath>
@@ -28,7 +29,8 @@ int until_multiple(int step, int period) { return period > 0 ? period - step % p
 Descent::Descent(AffinityState affinities, MatrixView start, const DescentOptions& options)
     : context_(std::move(affinities.context)),
       order_(std::move(affinities.order)),
-      shape_{start.rows, static_cast<int>(start.cols), options.degrees_of_freedom},
+      shape_(context_->backend(), start.rows, static_cast<int>(start.cols),
+             options.degrees_of_freedom),
       cost_samples_(options.cost_samples),
       schedule_(options.schedule, start.rows),
       position_(schedule_.beginning()) {
@@ -43,7 +45,8 @@ Descent::Descent(AffinityState affinities, MatrixView start, const DescentOption
       .split = affinities.split};
   stepper_ = as_whole(context_->backend().make_stepper(std::move(affinities.edges), setup),
                       setup.split, shape_.dims);
-  float extent = stepper_->restore({order_.to_device(start.values(), start.cols)});
+  float extent =
+      stepper_->restore({order_.to_device(context_->workers(), start.values(), start.cols)});
   if (extent == 0) {
     throw InputError(
         "every point of the start is in the same place; spread them out, or use a PCA or random "
@@ -158,7 +161,7 @@ void Descent::run(const std::function<void()>& pause) {
 
 Matrix Descent::in_input_order(std::span<const float> values) const {
   Matrix matrix(shape_.charges, shape_.dims);
-  order_.to_input(values, shape_.dims, matrix.values());
+  order_.to_input(context_->workers(), values, shape_.dims, matrix.values());
   return matrix;
 }
 
@@ -166,13 +169,17 @@ Matrix Descent::map() const {
   const std::size_t dims = shape_.dims;
   Buffer<float> positions(shape_.charges * dims);
   stepper_->save({positions});
+  std::array<float, 3> mean{};
   for (std::size_t d = 0; d < dims; ++d) {
     double sum = 0;
     for (std::size_t e = d; e < positions.size(); e += dims) sum += positions[e];
-    const auto mean = static_cast<float>(sum / static_cast<double>(shape_.charges));
-    for (std::size_t e = d; e < positions.size(); e += dims) positions[e] -= mean;
+    mean[d] = static_cast<float>(sum / static_cast<double>(shape_.charges));
   }
-  return in_input_order(positions);
+  Matrix map(shape_.charges, dims);
+  order_.for_each_row(context_->workers(), map.rows(), [&](std::size_t i, std::size_t row) {
+    for (std::size_t d = 0; d < dims; ++d) map(row, d) = positions[i * dims + d] - mean[d];
+  });
+  return map;
 }
 
 OptimiserState Descent::save() const {
@@ -195,7 +202,7 @@ void Descent::restore(const OptimiserState& state) {
                       name, part.rows(), part.cols(), shape_.charges, shape_.dims));
     }
     check_finite(part, name);
-    return order_.to_device(part.values(), part.cols());
+    return order_.to_device(context_->workers(), part.values(), part.cols());
   };
   check_range("the saved step", state.schedule.step, 0, INT_MAX / 2);
   check_range("the saved refinement", state.schedule.refinement, 0, finest_refinement);
@@ -224,7 +231,8 @@ void Descent::reweight(const LabelFactors& factors) {
                     "factors for each label",
                     shape_.charges));
   }
-  stepper_->reweight({order_.to_device(factors.labels, 1), factors.same, factors.other});
+  stepper_->reweight(
+      {order_.to_device(context_->workers(), factors.labels, 1), factors.same, factors.other});
   reweighted_ = !factors.labels.empty();
   measurement_.reset();
 }

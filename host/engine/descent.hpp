@@ -33,7 +33,8 @@ class Descent {
   struct Measurement {
     double normaliser = 0;
     double divergence = 0;
-    Buffer<float> repulsion, kernel_sum, mass, edge_cost;
+    Buffer<float> repulsion;  ///< of the rows that the force check takes, at least
+    Buffer<float> kernel_sum, mass, edge_cost;
   };
 
   /// Takes from 1 to `most` steps under one plan.

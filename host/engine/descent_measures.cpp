@@ -17,6 +17,10 @@ constexpr double gross_force_error = 0.2;
 /// Every weight can underflow to 0 on a wide map with light tails.
 constexpr double least_sum = 1e-37;
 
+std::vector<Index> checked_rows(const MapShape& shape) {
+  return random_rows(shape.charges, force_checked_rows, 0);
+}
+
 std::string method_of(const RepulsionPlan& plan) {
   if (plan.mesh.nodes == 0) return "exact";
   return plan.kernel.cutoff > 0 ? "mesh+pairs" : "mesh";
@@ -33,7 +37,9 @@ const Descent::Measurement& Descent::measured() {
                 .mass = Buffer<float>(rows),
                 .edge_cost = Buffer<float>(rows)};
   m.normaliser = std::max(
-      least_sum, stepper_->evaluate(plan, {{}, m.repulsion, m.kernel_sum, m.mass, m.edge_cost}));
+      least_sum,
+      stepper_->evaluate(
+          plan, {{}, m.repulsion, m.kernel_sum, m.mass, m.edge_cost, checked_rows(shape_)}));
   const double log_mean_sum = std::log(m.normaliser / static_cast<double>(rows));
   for (std::size_t i = 0; i < rows; ++i) m.divergence += m.edge_cost[i] + m.mass[i] * log_mean_sum;
   m.divergence /= static_cast<double>(rows);
@@ -62,7 +68,7 @@ Cost Descent::cost() {
 
 double Descent::refine(Precision precision, int& refinement, std::span<const float> known) {
   const std::size_t dims = shape_.dims;
-  const std::vector<Index> rows = random_rows(shape_.charges, force_checked_rows, 0);
+  const std::vector<Index> rows = checked_rows(shape_);
   std::vector<float> exact(rows.size() * dims);
   std::vector<float> kernel_sums(rows.size());
   stepper_->exact_repulsion(rows, exact, kernel_sums);
@@ -70,7 +76,8 @@ double Descent::refine(Precision precision, int& refinement, std::span<const flo
   for (;; ++refinement, known = {}) {
     if (known.empty()) {
       if (computed.empty()) computed = Buffer<float>(shape_.charges * dims);
-      stepper_->evaluate(plan_for(precision, refinement), {.repulsion = computed});
+      stepper_->evaluate(plan_for(precision, refinement),
+                         {.repulsion = computed, .repulsion_rows = rows});
       known = computed;
     }
     double error = 0;

@@ -7,6 +7,7 @@
 
 #include "host/engine/neighbours.hpp"
 #include "host/engine/pca.hpp"
+#include "host/engine/repulsion_policy.hpp"
 #include "host/engine/schedule.hpp"
 #include "host/engine/start.hpp"
 #include "host/engine/validation.hpp"
@@ -99,6 +100,9 @@ Job prepare(MatrixView data, const Options& options, const Observer& observer) {
   context.require_memory(report.estimated_memory,
                          "lower the perplexity, embed a sample, or use a machine with more memory");
   if (neighbourhood.shrunk) context.notice(neighbourhood.shrunk_notice());
+  const detail::MapShape shape(context.backend(), data.rows, options.dims,
+                               options.descent.degrees_of_freedom);
+  context.backend().expect_meshes(options.dims, likely_meshes(shape));
 
   detail::Features features = search_space(context, data, options, result);
   const Matrix start = make_start(context, features, options.dims, options.start, options.seed);

@@ -138,7 +138,7 @@ Affinities Engine::affinities(NeighbourGraph graph, std::span<const double> perp
     widths[split.first() + i] = source.space.length(conditionals.sigma[i]);
   split.gather<float>(widths);
   std::vector<float> sigma(widths.size());
-  source.order.to_input<float>(widths, 1, sigma);
+  source.order.to_input<float>(context_->workers(), widths, 1, sigma);
   stage.finish();
   report_ties(*context_, report);
   return Affinities(std::make_shared<detail::AffinityState>(

@@ -11,27 +11,20 @@
 namespace warpsne::detail {
 namespace {
 
-/// Costs are in processor cycles, fitted to profiles of the benchmark sets.
 struct Geometry {
-  int usual_nodes;  ///< so few cost next to nothing, so smaller maps just get a finer mesh
-  int most_nodes;
-  double node_cost;
-  double point_cost;       ///< of spreading and gathering
-  double near_point_cost;  ///< of finding one point's near pairs
-  double near_volume;      ///< searched for them, in cutoffs
-  double occupancy;        ///< the share of the bounding cube that clusters fill
+  double near_volume;  ///< searched for one point's near pairs, in cutoffs
+  double occupancy;    ///< the share of the bounding cube that clusters fill
+  double last_extent;  ///< of a usual map, over the fifth root of its rows
 };
 
-constexpr Geometry geometries[] = {{256, 65536, 40, 8, 80, 2.3, 0.7},
-                                   {64, 4096, 5, 20, 120, 5.5, 0.3},
-                                   {32, 320, 14, 80, 300, 11, 0.05}};
-constexpr double pair_cost = 0.5;
-constexpr double mesh_overhead = 1.5e5;
+constexpr Geometry geometries[] = {{2.3, 0.7, 44}, {5.5, 0.3, 27}, {11, 0.05, 20}};
 
-/// 32, 48, 64, 80, 96, 128, 160, 192, 256...: few enough to keep an FFT plan for each.
-double next_size(double nodes) {
+/// With three sizes to a doubling: 32, 48, 64, 80, 96, 128, 160, 192, 256...
+double next_size(const RepulsionCosts& costs, double nodes) {
+  if (costs.sizes_per_doubling == 1) return 2 * nodes;
   const double power = std::exp2(std::floor(std::log2(nodes)));
-  return nodes >= 1.5 * power ? 2 * power : nodes + std::max(16.0, power / 4);
+  const double rise = costs.sizes_per_doubling == 2 ? power / 2 : power / 4;
+  return nodes >= 1.5 * power ? 2 * power : nodes + std::max(16.0, rise);
 }
 
 /// The spacing at which a mesh alone is precise enough. Heavy tails sharpen the kernel's peak,
@@ -47,13 +40,13 @@ double cutoff_for(double spacing, Precision precision) {
 }
 
 /// Sets the plan's range to the rung of a fixed ladder of extents that holds `extent`.
-void find_rung(const Geometry& geometry, double spacing, float extent, RepulsionPlan& plan) {
+void find_rung(const RepulsionCosts& costs, double spacing, float extent, RepulsionPlan& plan) {
   const auto reach = [&](double nodes) { return static_cast<float>((nodes - 5) * spacing); };
-  double nodes = geometry.usual_nodes;
+  double nodes = costs.usual_nodes;
   plan.max_extent = reach(nodes);
   plan.min_extent = plan.max_extent / 2;
   while (extent >= plan.max_extent) {
-    nodes = next_size(nodes);
+    nodes = next_size(costs, nodes);
     plan.min_extent = std::exchange(plan.max_extent, reach(nodes));
   }
   while (extent < plan.min_extent && plan.min_extent > smallest_extent) {
@@ -82,27 +75,27 @@ double tolerated_error(Precision precision) {
 RepulsionPlan plan_repulsion(const MapShape& shape, float extent, Precision precision,
                              int refinement) {
   const Geometry& geometry = geometries[shape.dims - 1];
+  const RepulsionCosts& costs = shape.costs;
   const double plain = plain_spacing(shape, precision) * std::pow(0.65, refinement);
   RepulsionPlan plan{.kernel = math::split_kernel(shape.degrees_of_freedom, INFINITY)};
-  find_rung(geometry, plain, extent, plan);
+  find_rung(costs, plain, extent, plan);
 
   const auto charges = static_cast<double>(shape.charges);
-  const double each_pair = shape.degrees_of_freedom == 1 ? pair_cost : 3 * pair_cost;
+  const double each_pair = shape.degrees_of_freedom == 1 ? costs.pair : 3 * costs.pair;
   const double clumping = precision == Precision::clumped ? std::pow(3, shape.dims) : 1;
   const double density =
       clumping * charges / (geometry.occupancy * std::pow(plan.max_extent, shape.dims));
   double least = each_pair * charges * charges;
-  for (int nodes = geometry.usual_nodes; nodes <= geometry.most_nodes;
-       nodes = static_cast<int>(next_size(nodes))) {
+  for (int nodes = costs.usual_nodes; nodes <= costs.most_nodes;
+       nodes = static_cast<int>(next_size(costs, nodes))) {
     // A spare node absorbs rounding at the edge of the mesh.
     const double spacing = plan.max_extent / static_cast<double>(nodes - math::Mesh::margin - 1);
     const double cutoff =
         spacing > 1.001 * plain ? cutoff_for(spacing, precision) * std::pow(1.4, refinement) : 0;
-    double cost = mesh_overhead + geometry.node_cost * std::pow(nodes, shape.dims) +
-                  geometry.point_cost * charges;
+    double cost = costs.mesh + costs.node * std::pow(nodes, shape.dims) + costs.point * charges;
     if (cutoff > 0) {
       const double near = density * geometry.near_volume * std::pow(cutoff, shape.dims);
-      cost += charges * (geometry.near_point_cost + each_pair * std::min(near, charges));
+      cost += costs.near + charges * (costs.near_point + each_pair * std::min(near, charges));
     }
     if (cost < least) {
       least = cost;
@@ -110,6 +103,22 @@ RepulsionPlan plan_repulsion(const MapShape& shape, float extent, Precision prec
     }
   }
   return plan;
+}
+
+std::vector<int> likely_meshes(const MapShape& shape) {
+  const auto last =
+      static_cast<float>(geometries[shape.dims - 1].last_extent * std::pow(shape.charges, 0.2));
+  std::vector<int> sizes;
+  const auto visit = [&](float extent, Precision precision) {
+    const RepulsionPlan plan = plan_repulsion(shape, extent, precision);
+    if (plan.mesh.nodes > 0 && std::ranges::count(sizes, plan.mesh.nodes) == 0) {
+      sizes.push_back(plan.mesh.nodes);
+    }
+    return plan.max_extent;
+  };
+  for (float extent = 1; extent < last;) extent = visit(extent, Precision::moving);
+  visit(last, Precision::settling);
+  return sizes;
 }
 
 void check_crowding(const MapShape& shape, float extent, MatrixView positions) {

@@ -1,8 +1,9 @@
 #pragma once
 
 #include <cstddef>
+#include <vector>
 
-#include "warpsne/detail/stepper.hpp"
+#include "warpsne/detail/backend.hpp"
 
 namespace warpsne::detail {
 
@@ -13,10 +14,18 @@ enum class Precision {
   settling,  ///< about one percent, for the last steps and for measuring
 };
 
+/// A map, and what its repulsion costs the back end that holds it.
 struct MapShape {
-  std::size_t charges = 0;
-  int dims = 2;
-  double degrees_of_freedom = 1;
+  MapShape(const Backend& backend, std::size_t charge_count, int map_dims, double dof)
+      : charges(charge_count),
+        dims(map_dims),
+        degrees_of_freedom(dof),
+        costs(backend.repulsion_costs(map_dims)) {}
+
+  std::size_t charges;
+  int dims;
+  double degrees_of_freedom;
+  RepulsionCosts costs;
 };
 
 /// Clusters that are tighter than a mesh cell need more than the usual precision. Each level of
@@ -33,6 +42,9 @@ inline constexpr float smallest_extent = 0x1p-24F;
 /// asked. It depends on its arguments alone, and is the same for every extent in its range.
 RepulsionPlan plan_repulsion(const MapShape& shape, float extent, Precision precision,
                              int refinement = 0);
+
+/// The sizes of mesh that a usual run goes through, in order. It is a guess, for planning ahead.
+std::vector<int> likely_meshes(const MapShape& shape);
 
 /// Throws InputError if so many points crowd into a corner of so wide a map that the near pairs
 /// of each step would take minutes.

@@ -21,19 +21,27 @@ struct RowOrder {
 
   /// Both reorder rows of `width` values.
   template <class T>
-  void to_input(std::span<const T> on_device, std::size_t width, std::span<T> out) const {
-    for (std::size_t i = 0; i * width < on_device.size(); ++i) {
-      for (std::size_t j = 0; j < width; ++j)
-        out[input_row(i) * width + j] = on_device[i * width + j];
-    }
+  void to_input(const Workers& workers, std::span<const T> on_device, std::size_t width,
+                std::span<T> out) const {
+    for_each_row(workers, on_device.size() / width, [&](std::size_t i, std::size_t row) {
+      for (std::size_t j = 0; j < width; ++j) out[row * width + j] = on_device[i * width + j];
+    });
   }
   template <class T>
-  Buffer<T> to_device(std::span<const T> input, std::size_t width) const {
+  Buffer<T> to_device(const Workers& workers, std::span<const T> input, std::size_t width) const {
     Buffer<T> out(input.size());
-    for (std::size_t i = 0; i * width < input.size(); ++i) {
-      for (std::size_t j = 0; j < width; ++j) out[i * width + j] = input[input_row(i) * width + j];
-    }
+    for_each_row(workers, input.size() / width, [&](std::size_t i, std::size_t row) {
+      for (std::size_t j = 0; j < width; ++j) out[i * width + j] = input[row * width + j];
+    });
     return out;
+  }
+
+  /// Calls body(device row, input row). It cannot be cancelled, as a stopped run still saves.
+  template <class Body>
+  void for_each_row(const Workers& workers, std::size_t count, const Body& body) const {
+    workers.quiet().blocks(count, 32768, [&](std::size_t begin, std::size_t end, int) {
+      for (std::size_t i = begin; i < end; ++i) body(i, input_row(i));
+    });
   }
 };
 

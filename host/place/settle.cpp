@@ -50,8 +50,8 @@ Matrix settle(Engine& engine, const ReferenceMap& reference, const NeighbourList
   // The frozen map's mesh is convolved once for all steps. In fewer than three dimensions that
   // makes it far cheaper than pair sums, as it otherwise is only on large maps.
   const std::size_t least_charges = map.cols() < 3 ? 50'000 : 0;
-  const MapShape shape{std::max(reference.map.rows(), least_charges), static_cast<int>(map.cols()),
-                       reference.degrees_of_freedom};
+  const MapShape shape(context.backend(), std::max(reference.map.rows(), least_charges),
+                       static_cast<int>(map.cols()), reference.degrees_of_freedom);
   constexpr float margin = 1;
   const auto stepper =
       context.backend().make_stepper(pulls_of(context.backend(), lists, perplexity),

@@ -30,7 +30,8 @@ struct Renumbering {
 std::shared_ptr<detail::Graph> upload_lists(Engine& engine, const NeighbourLists& lists,
                                             const Renumbering& renumbering,
                                             std::span<const float> values) {
-  Buffer<Index> indices = renumbering.order.to_device<Index>(lists.indices, lists.k);
+  Buffer<Index> indices =
+      renumbering.order.to_device<Index>(engine.context()->workers(), lists.indices, lists.k);
   renumbering.rename(indices);
   return engine.context()->backend().upload(lists.k, indices, values);
 }
@@ -47,7 +48,8 @@ Affinities as_affinities(Engine& engine, std::shared_ptr<detail::Edges> edges,
 NeighbourGraph detail::adopt_graph(Engine& engine, const NeighbourLists& lists,
                                    const Skeleton& skeleton) {
   const Renumbering renumbering(skeleton);
-  Buffer<float> distances = renumbering.order.to_device<float>(lists.distances, lists.k);
+  Buffer<float> distances =
+      renumbering.order.to_device<float>(engine.context()->workers(), lists.distances, lists.k);
   // A power of two keeps the squares in range. Manhattan is the space whose raw distances are
   // plain ones, whatever metric these came from.
   const float largest = largest_finite(distances);

@@ -134,6 +134,27 @@ TEST_P(Conformance, SumsRepulsionExactlyForListedRows) {
   }
 }
 
+TEST_P(Conformance, SumsRepulsionExactlyOverManyCharges) {
+  Scene scene = with_anchors(make_scene(Method::exact, 2, 1, 3), 3);
+  scene.anchors = noise(70001, 2, 1, 30);
+  Matrix force(3, 2);
+  std::vector<float> sums(3);
+  scene.open(backend())->exact_repulsion(first_rows(3), force.values(), sums);
+  const reference::Repulsion truth = scene.true_repulsion();
+  EXPECT_LT(relative_error(force.values(), truth.force), 1e-4);
+  EXPECT_LT(relative_error(sums, truth.kernel_sum), 1e-5);
+}
+
+TEST_P(Conformance, EvaluatesTheRepulsionOfListedRows) {
+  const Scene scene = make_scene(Method::mesh, 2);
+  const auto stepper = scene.open(backend());
+  const Forces all = scene.evaluate(*stepper);
+  const std::vector<Index> rows = {300, 0, 33};
+  Matrix some(all.repulsion.rows(), 2);
+  stepper->evaluate(scene.plan, {.repulsion = some.values(), .repulsion_rows = rows});
+  EXPECT_TRUE(same_bytes(select_rows(some, rows), select_rows(all.repulsion, rows)));
+}
+
 TEST_P(Conformance, TheCostOfRealAffinitiesMatchesTheOracle) {
   Scene scene = make_scene(Method::exact, 2, 1, 200);
   const reference::Rows p = reference::affinities(table(blobs(200, 10, 0, 5, 1.5F)), 15);

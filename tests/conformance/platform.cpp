@@ -56,6 +56,8 @@ void Conformance::SetUp() {
   } else {
     module_.emplace(module_of(kind));
   }
+  // Only then can the emulator poison and guard each array on its own.
+  if (kind == Kind::emulated) no_cache_.emplace("WARPSNE_CUDA_CACHE", "0");
   if (kind == Kind::emulated && !exists(emulated_module())) {
     GTEST_SKIP() << emulated_module() << " was not built";
   }

@@ -41,6 +41,7 @@ class Conformance : public ::testing::TestWithParam<Platform> {
 
  private:
   std::optional<ScopedModule> module_;
+  std::optional<ScopedVariable> no_cache_;
   std::unique_ptr<detail::Backend> backend_;
 };
 

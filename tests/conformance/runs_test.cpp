@@ -1,6 +1,8 @@
 // The stages and whole runs through the public API. Maps are judged by quality, since the
 // descent amplifies rounding.
 
+#include <future>
+
 #include "tests/conformance/platform.hpp"
 #include "tests/reference/affinities.hpp"
 #include "tests/reference/descent.hpp"
@@ -55,6 +57,18 @@ TEST_P(Conformance, ALargerRunSeparatesBlobsAndRepeats) {
   EXPECT_GE(found.report.search.recall, 0.97);
   EXPECT_LT(found.report.descent.force_error, 0.03);
   EXPECT_TRUE(same_bytes(embed(data, options).map, found.map));
+}
+
+TEST_P(Conformance, JobsSideBySideGiveTheBytesOfOneAlone) {
+  const Matrix data = blobs(GetParam().kind == Platform::Kind::card ? 30000 : 200, 10);
+  Options options{.resources = resources(), .perplexities = {5}};
+  options.resources.threads = 1;
+  options.descent.schedule.steps = 30;
+  const auto run = [&] { return embed(data, options).map; };
+  const Matrix alone = run();
+  auto beside = std::async(std::launch::async, run);
+  EXPECT_TRUE(same_bytes(run(), alone));
+  EXPECT_TRUE(same_bytes(beside.get(), alone));
 }
 
 TEST_P(Conformance, EveryMetricGivesTheOraclesAffinities) {

@@ -123,6 +123,37 @@ float extent_of(const Matrix& map) {
   return static_cast<float>(reference::bounding_box(table(map)).extent());
 }
 
+TEST_P(Conformance, HubsStepAsTheOracleSays) {
+  const std::pair<std::size_t, std::size_t> strong_and_weak[] = {
+      {511, 513}, {3, 0}, {512, 1024}, {4700, 7}, {1, 2000}};
+  for (const int dims : {1, 2, 3}) {
+    Scene scene = with_anchors(make_scene(Method::exact, dims, 1, 5), 5);
+    scene.anchors = noise(5000, dims, 1, 30);
+    scene.edges.clear();
+    for (const auto& [strong, weak] : strong_and_weak) {
+      const std::vector<Index> ends = shuffled_rows(scene.anchors.rows(), strong);
+      reference::Row& row = scene.edges.emplace_back();
+      for (std::size_t j = 0; j < strong + weak; ++j) {
+        row.push_back({ends[j], j < strong ? 0x1p-4 : 0x1p-8});
+      }
+    }
+    for (const EdgeUse edges : all_edge_uses) {
+      expect_true_step(*scene.open(backend()), scene, scene.edges, {{0.7F, 0.8F, 5}, 1.5F, edges},
+                       1e-4);
+    }
+  }
+}
+
+TEST_P(Conformance, ACardReplaysItsStepsAsGraphs) {
+  if (GetParam().kind == Platform::Kind::cpu) GTEST_SKIP() << "the CPU has no graphs";
+  // A failed capture falls back to plain launches, which no result would show.
+  for (const Scene& scene : all_scenes()) {
+    const std::size_t before = backend().info().graph_launches;
+    after(backend(), scene, gentle_steps(4));
+    EXPECT_EQ(backend().info().graph_launches, before + 1) << scene.name;
+  }
+}
+
 TEST_P(Conformance, AStepMatchesTheOracle) {
   for (const Scene& free : all_scenes()) {
     for (const Scene& scene : {free, with_anchors(free)}) {

@@ -103,7 +103,7 @@ void expect_accurate_forces(const Affinities& p, Engine& engine, const Matrix& m
   const float extent = stepper->restore({map.values()});
   Matrix found(map.rows(), map.cols());
   stepper->evaluate(
-      detail::plan_repulsion({map.rows(), dims, dof}, extent, detail::Precision::settling),
+      detail::plan_repulsion({backend, map.rows(), dims, dof}, extent, detail::Precision::settling),
       {.repulsion = found.values()});
   constexpr std::size_t rows = 100;
   const reference::Table truth =

@@ -4,6 +4,7 @@
 
 #include <cstdlib>
 #include <filesystem>
+#include <optional>
 #include <string>
 #include <string_view>
 
@@ -26,20 +27,27 @@ inline bool gpu_required() {
   return value != nullptr && std::string_view(value) == "1";
 }
 
-/// Makes Device::cuda mean `module` while it lives.
-class ScopedModule {
+/// Sets a variable of the environment while it lives.
+class ScopedVariable {
  public:
-  explicit ScopedModule(const std::filesystem::path& module) {
-    if (const char* before = std::getenv(variable)) before_ = before;
-    setenv(variable, module.c_str(), 1);
+  ScopedVariable(const char* name, const char* value) : name_(name) {
+    if (const char* before = std::getenv(name)) before_ = before;
+    setenv(name, value, 1);
   }
-  ScopedModule(const ScopedModule&) = delete;
-  ScopedModule& operator=(const ScopedModule&) = delete;
-  ~ScopedModule() { before_.empty() ? unsetenv(variable) : setenv(variable, before_.c_str(), 1); }
+  ScopedVariable(const ScopedVariable&) = delete;
+  ScopedVariable& operator=(const ScopedVariable&) = delete;
+  ~ScopedVariable() { before_ ? setenv(name_, before_->c_str(), 1) : unsetenv(name_); }
 
  private:
-  static constexpr const char* variable = "WARPSNE_CUDA_MODULE";
-  std::string before_;
+  const char* name_;
+  std::optional<std::string> before_;
+};
+
+/// Makes Device::cuda mean `module` while it lives.
+class ScopedModule : ScopedVariable {
+ public:
+  explicit ScopedModule(const std::filesystem::path& module)
+      : ScopedVariable("WARPSNE_CUDA_MODULE", module.c_str()) {}
 };
 
 }  // namespace warpsne::test

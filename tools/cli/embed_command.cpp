@@ -1,5 +1,7 @@
 #include <fmt/core.h>
 
+#include <future>
+
 #include "tools/cli/command.hpp"
 #include "tools/cli/embed_outputs.hpp"
 #include "tools/cli/engine_options.hpp"
@@ -42,6 +44,7 @@ class EmbedCommand : public Command {
       ranks_.refuse("--sample or --extend", sampling_.wanted());
       ranks_.refuse("--supervise", supervision_.strength.has_value());
       ranks_.follows() ? saving_.follow() : check_before_reading();
+      const std::future<CudaStatus> card = start_card_while_reading();
       saving_.resumably([&] { read_embed_and_write(console); });
     });
   }
@@ -77,6 +80,19 @@ class EmbedCommand : public Command {
     console.summary(summarise(embedding.report));
     save_and_write(console, embedding, dataset);
     if (saving_.wanted() && !supplied_.wanted()) add_diagnostics(console, embedding, dataset);
+  }
+
+  /// CUDA takes some tenths of a second to start. A small input may never need it, and
+  /// --device cuda has tried the card already.
+  std::future<CudaStatus> start_card_while_reading() const {
+    constexpr std::uintmax_t large_input = std::uintmax_t{32} << 20;
+    std::uintmax_t bytes = 0;
+    for (const std::filesystem::path& path : input_.paths) {
+      std::error_code unknown;
+      if (const auto size = std::filesystem::file_size(path, unknown); !unknown) bytes += size;
+    }
+    if (options_.resources.device != Device::automatic || bytes < large_input) return {};
+    return std::async(cuda_status);
   }
 
   /// So that whatever opens the run also takes the --unlabeled values for no label.

@@ -109,6 +109,7 @@ struct DeviceInfo {
   std::string name;
   std::size_t free_memory = 0;  ///< 0 when the back end works in host memory
   std::size_t peak_memory = 0;
+  std::size_t graph_launches = 0;  ///< runs of steps that a card has replayed as a CUDA graph
 };
 
 /// A back end calls this on the calling thread, several times a second during a long operation,
@@ -171,6 +172,9 @@ class Backend {
                              std::span<const std::uint64_t> offsets, std::span<Index> indices,
                              std::span<float> weights) = 0;
 
+  virtual RepulsionCosts repulsion_costs(int dims) const = 0;
+  /// A hint that meshes with these numbers of nodes will probably be used, in this order.
+  virtual void expect_meshes(int /*dims*/, std::span<const int> /*nodes*/) {}
   virtual std::unique_ptr<Stepper> make_stepper(std::shared_ptr<Edges> edges,
                                                 const StepperSetup& setup) = 0;
 };

@@ -60,6 +60,20 @@ struct RepulsionPlan {
   float max_extent = 0;
 };
 
+/// What the parts of a plan cost a back end in each step, in any one unit, and the meshes that
+/// suit it.
+struct RepulsionCosts {
+  int usual_nodes = 0;  ///< so few cost next to nothing, so smaller maps just get a finer mesh
+  int most_nodes = 0;
+  int sizes_per_doubling = 0;  ///< 1 to 3; the fewer, the more a new size costs to set up
+  double mesh = 0;             ///< of having one at all
+  double node = 0;
+  double point = 0;       ///< of spreading and gathering
+  double near = 0;        ///< of having near pairs at all
+  double near_point = 0;  ///< of finding one point's
+  double pair = 0;        ///< with one degree of freedom
+};
+
 enum class EdgeUse : std::int32_t {
   all,            ///< every edge; the weak ones' attraction is kept
   strong_kept,    ///< the strong edges, plus the kept attraction
@@ -90,6 +104,8 @@ struct Evaluation {
   std::span<float> kernel_sum;
   std::span<float> mass;       ///< the sum of the row's weights
   std::span<float> edge_cost;  ///< the sum of weight * ln(weight / w)
+  /// If there are any, only these rows of `repulsion` need be filled.
+  std::span<const Index> repulsion_rows;
 };
 
 /// Weights may be held with 11 significant bits; positions and forces are single precision.

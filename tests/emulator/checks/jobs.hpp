@@ -7,6 +7,7 @@
 
 #include "tests/emulator/machine/machine.hpp"
 #include "tests/support/checks.hpp"
+#include "tests/support/devices.hpp"
 #include "tests/support/generators.hpp"
 #include "warpsne/detail/backend.hpp"
 
@@ -19,7 +20,16 @@ using detail::RepulsionPlan;
 using detail::Stepper;
 using emulator::machine;
 
-inline std::unique_ptr<Backend> open_emulated() { return warpsne_backend_module()->open({}); }
+/// Without the cache, so that each array is poisoned and guarded on its own.
+inline std::unique_ptr<Backend> open_emulated() {
+  const ScopedVariable no_cache("WARPSNE_CUDA_CACHE", "0");
+  return warpsne_backend_module()->open({});
+}
+
+inline std::unique_ptr<Backend> open_caching() {
+  const ScopedVariable cache("WARPSNE_CUDA_CACHE", "1");
+  return warpsne_backend_module()->open({});
+}
 
 inline RepulsionPlan plan_of(int nodes, float spacing, double cutoff = 0) {
   const float reach = nodes == 0 ? INFINITY : spacing * static_cast<float>(nodes - 4);

@@ -64,9 +64,52 @@ TEST(EmulatedBackend, StepsNeitherAllocateNorWait) {
     EXPECT_EQ(counted.operations, 16 * operations + 2);
     EXPECT_EQ(counted.calls, 4 + 2);
     EXPECT_EQ(counted.synchronisations, 1);
-    EXPECT_LT(counted.host_bytes, 1024);
+    EXPECT_LT(counted.bytes_up + counted.bytes_down, 1024);
     EXPECT_EQ(counted.allocations + counted.captures, 0);
   }
+}
+
+TEST(EmulatedBackend, AStepReadsEachEdgeThatItUsesOnce) {
+  // Row 0 is a hub. Every fourth edge is strong.
+  constexpr std::size_t rows = 3000, edges_of_row = 128, nodes = 32;
+  std::vector<std::uint64_t> offsets{0};
+  std::vector<Index> ends;
+  std::vector<float> weights;
+  for (std::size_t row = 0; row < rows; ++row) {
+    for (std::size_t j = 0; j < (row == 0 ? 2800 : edges_of_row); ++j) {
+      ends.push_back(static_cast<Index>((row + 1 + j) % rows));
+      weights.push_back(j % 4 == 0 ? 0.02F : 0.002F);
+    }
+    offsets.push_back(ends.size());
+  }
+  const auto backend = open_emulated();
+  const auto stepper =
+      backend->make_stepper(backend->upload(offsets, ends, weights), {.strong_threshold = 0.01F});
+  stepper->restore({noise(rows, 2).values()});
+  const RepulsionPlan plan = plan_of(nodes, 0.5F);
+  stepper->evaluate(plan, {});
+  for (const detail::Step& step : gentle_steps(3)) {
+    const emulator::Counters& counted = machine().counters = {};
+    const emulator::Traffic& traffic = emulator::traffic = {};
+    stepper->advance(plan, {&step, 1});
+    const std::size_t used = step.edges == detail::EdgeUse::all ? ends.size() : ends.size() / 4;
+    EXPECT_EQ(traffic.streamed_bytes, 8 * used);
+    // A position for each edge and for the idle lanes of a row's last round, and the mesh.
+    EXPECT_LT(traffic.read_only_bytes, 8 * used + 400 * rows);
+    EXPECT_LT(traffic.atomics, 18 * rows);
+    EXPECT_EQ(counted.fft_bytes, 2 * 2 * nodes * (4 * 2 * nodes + 8 * (nodes + 1)));
+    EXPECT_EQ(counted.operations, 11 + 2) << "the hub takes one more kernel";
+  }
+}
+
+TEST(EmulatedBackend, AForceCheckCopiesOnlyItsRows) {
+  constexpr std::size_t rows = 1000;
+  const auto backend = open_emulated();
+  const auto stepper = ring(*backend, rows);
+  std::vector<float> repulsion(2 * rows);
+  const emulator::Counters& counted = machine().counters = {};
+  stepper->evaluate(plan_of(32, 0.5F), {.repulsion = repulsion, .repulsion_rows = first_rows(10)});
+  EXPECT_EQ(counted.bytes_down, 10 * sizeof(float2) + sizeof(double));
 }
 
 TEST(EmulatedBackend, KeepsPlansAndGraphsWhenTheMeshFlipsOrOnlyItsSpacingChanges) {

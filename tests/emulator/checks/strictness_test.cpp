@@ -5,8 +5,10 @@
 #include <algorithm>
 #include <numeric>
 #include <random>
+#include <thread>
 #include <vector>
 
+#include "cuda/runtime/fft.hpp"
 #include "cuda/runtime/recording.hpp"
 #include "cuda/runtime/sum.cuh"
 #include "tests/emulator/machine/machine.hpp"
@@ -49,7 +51,7 @@ class Strictness : public ::testing::Test {
 
   void TearDown() override { cudaGetLastError(); }
 
-  Device device_{{}};
+  Device device_{false};
   Array<unsigned> out_{device_, block_threads};
 };
 
@@ -175,6 +177,7 @@ TEST_F(Strictness, ACaptureOnlyQueuesWork) {
 TEST_F(Strictness, ATransformNeedsAStreamAWorkAreaAndItsTables) {
   const Array<float> values(device_, 32);
   const Array<float2> spectrum(device_, 17), work(device_, 17);
+  const CurrentCard card;
   cufftHandle plan = 0;
   long long length = 32;
   std::size_t work_bytes = 0;
@@ -193,6 +196,31 @@ TEST_F(Strictness, ATransformNeedsAStreamAWorkAreaAndItsTables) {
   cufftDestroy(plan);
 }
 
+TEST_F(Strictness, PlanningNeedsACardAndSpoilsACaptureOnAnyThread) {
+  const auto plan = [&] { const Fft fft(device_, 1, 32); };
+  std::thread([&] { EXPECT_THROW(plan(), DeviceError); }).join();
+  const auto plan_elsewhere = [&] {
+    std::thread([&] {
+      const CurrentCard card;
+      plan();
+    }).join();
+  };
+  EXPECT_THAT(test::refusal<DeviceError>([&] { const Recording graph(device_, plan_elsewhere); }),
+              HasSubstr("invalidated"));
+}
+
+TEST(Primitives, IntegerReductionsAgreeWithShuffles) {
+  Device device(false);
+  const Array<unsigned> differences(device, warp_lanes);
+  for_each_warp(device, 1, [out = differences.data()](std::size_t) {
+    const unsigned value = (lane_id() + 3) * 0x9e3779b9U;
+    unsigned difference = warp_sum(value) ^ warp_sum<unsigned>(value);
+    difference |= warp_min(value) ^ warp_min<unsigned>(value);
+    out[lane_id()] = difference | (warp_max(value) ^ warp_max<unsigned>(value));
+  });
+  EXPECT_THAT(differences.to_vector(), Each(0));
+}
+
 struct SortKeys {
   using Shared = SortSpace;
   Key* keys;
@@ -201,7 +229,7 @@ struct SortKeys {
 };
 
 TEST(Primitives, AWarpSortsAnyNumberOfKeys) {
-  Device device({});
+  Device device(false);
   std::mt19937_64 random(1);
   for (unsigned count = 0; count < 3000; count += 1 + count / 16) {
     std::vector<Key> keys(count);
@@ -214,7 +242,7 @@ TEST(Primitives, AWarpSortsAnyNumberOfKeys) {
 }
 
 TEST(Primitives, SumsCountEveryTermOnce) {
-  Device device({});
+  Device device(false);
   Summer summer(device);
   for (const std::size_t count : {0, 1, 1023, 1024, 200'001}) {
     summer.queue(count, [](std::size_t i) { return static_cast<double>(2 * i + 1); });

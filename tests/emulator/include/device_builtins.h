@@ -37,13 +37,21 @@ extern dim3 threadIdx, blockIdx, blockDim, gridDim;
 
 namespace emulator {
 
-enum class Collective { synchronise, ballot, shuffle };
+enum class Collective { synchronise, ballot, shuffle, sum, least };
 
 /// Waits for the lanes in `mask`, which must all make the same kind of call with the same mask.
 /// A shuffle returns the value of the lane `source`, and a ballot the lanes whose value is not 0.
 std::uint64_t meet_warp(Collective kind, unsigned mask, std::uint64_t value, unsigned source);
 /// Waits for the whole block, whose threads must all call it from the same line.
 void meet_block(int line);
+
+/// What kernels ask of memory through intrinsics. Plain loads and stores cannot be seen.
+struct Traffic {
+  std::uint64_t streamed_bytes = 0;   ///< by __ldcs, which is how edges are read
+  std::uint64_t read_only_bytes = 0;  ///< by __ldg: positions, potentials and searched points
+  std::uint64_t atomics = 0;
+};
+extern Traffic traffic;
 
 }  // namespace emulator
 
@@ -61,10 +69,23 @@ requires(std::is_arithmetic_v<T> && sizeof(T) >= 4) T
   return std::bit_cast<T>(static_cast<Bits>(emulator::meet_warp(
       emulator::Collective::shuffle, mask, std::bit_cast<Bits>(value), threadIdx.x % 32 ^ gap)));
 }
+inline unsigned __reduce_add_sync(unsigned mask, unsigned value) {
+  return emulator::meet_warp(emulator::Collective::sum, mask, value, 0);
+}
+inline unsigned __reduce_min_sync(unsigned mask, unsigned value) {
+  return emulator::meet_warp(emulator::Collective::least, mask, value, 0);
+}
+inline unsigned __reduce_max_sync(unsigned mask, unsigned value) {
+  return ~__reduce_min_sync(mask, ~value);
+}
 
 // There are no floating-point atomics, on purpose: their sums do not repeat.
-inline unsigned atomicAdd(unsigned* address, unsigned value) { return (*address += value) - value; }
+inline unsigned atomicAdd(unsigned* address, unsigned value) {
+  ++emulator::traffic.atomics;
+  return (*address += value) - value;
+}
 inline unsigned atomicCAS(unsigned* address, unsigned expected, unsigned value) {
+  ++emulator::traffic.atomics;
   const unsigned old = *address;
   if (old == expected) *address = value;
   return old;
@@ -78,10 +99,12 @@ inline unsigned atomicMax(unsigned* address, unsigned value) {
 
 template <class T>
 T __ldg(const T* address) {
+  emulator::traffic.read_only_bytes += sizeof(T);
   return *address;
 }
 template <class T>
 T __ldcs(const T* address) {
+  emulator::traffic.streamed_bytes += sizeof(T);
   return *address;
 }
 

@@ -20,6 +20,9 @@ float4 block_memory[emulator::most_shared_bytes / sizeof(float4)];
 }
 
 namespace emulator {
+
+Traffic traffic;
+
 namespace {
 
 constexpr unsigned lanes = 32;
@@ -105,17 +108,28 @@ class Block {
     }
   }
 
+  /// The result that all lanes of a ballot or a reduction get.
+  static unsigned combine(const Thread* warp, Collective kind, unsigned mask) {
+    if (kind == Collective::synchronise || kind == Collective::shuffle) return 0;
+    unsigned result = kind == Collective::least ? ~0U : 0;
+    for (unsigned lane = 0; lane < lanes; ++lane) {
+      if ((mask >> lane & 1) == 0) continue;
+      const auto value = static_cast<unsigned>(warp[lane].value);
+      if (kind == Collective::ballot) result |= value << lane;
+      if (kind == Collective::sum) result += value;
+      if (kind == Collective::least) result = std::min(result, value);
+    }
+    return result;
+  }
+
   void release_lanes(unsigned first, Collective kind, unsigned mask) {
     Thread* warp = &threads_[first];
-    unsigned votes = 0;
-    for (unsigned lane = 0; kind == Collective::ballot && lane < lanes; ++lane) {
-      votes |= static_cast<unsigned>(warp[lane].value & 1) << lane;
-    }
+    const unsigned common = combine(warp, kind, mask);
     for (const unsigned lane : lane_order_) {
       if ((mask >> lane & 1) == 0) continue;
       Thread& thread = warp[lane];
       if (thread.kind != kind || thread.mask != mask) fail("lanes meet in different operations");
-      thread.result = kind == Collective::shuffle ? warp[thread.source].value : votes & mask;
+      thread.result = kind == Collective::shuffle ? warp[thread.source].value : common;
       ready_[ready_count_++] = first + lane;
     }
     warps_[first / lanes].waiting &= ~mask;

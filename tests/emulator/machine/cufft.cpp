@@ -6,7 +6,7 @@
 #include <map>
 #include <memory>
 
-#include "tests/emulator/machine/machine.hpp"
+#include "tests/emulator/machine/stream.hpp"
 
 namespace emulator {
 namespace {
@@ -70,6 +70,7 @@ cufftResult execute_plan(cufftHandle handle, cufftType type, float* values, floa
                                     {spectrum, plan.spectrum_bytes},
                                     {plan.work, plan.spectrum_bytes}};
     queue(plan.stream, ranges, [=] {
+      machine().counters.fft_bytes += plan.value_bytes + plan.spectrum_bytes;
       auto* complex = reinterpret_cast<fftwf_complex*>(spectrum);
       if (type == CUFFT_R2C) {
         fftwf_execute_dft_r2c(plan.transform.get(), values, complex);
@@ -114,7 +115,9 @@ cufftResult cufftMakePlanMany64(cufftHandle plan, int rank, long long* lengths, 
     emulator::require(rank >= 1 && rank <= 3, "cuFFT has one to three dimensions");
     emulator::require(in_embed == nullptr && out_embed == nullptr && batch == 1,
                       "only single transforms in the basic layout are emulated");
+    emulator::require(emulator::caller.has_context, "this thread has chosen no card");
     emulator::count_allocation();
+    ++emulator::machine().plans_made;
     ++emulator::machine().counters.fft_plans;
     state.type = type;
     state.waits_before = emulator::machine().default_stream_waits;

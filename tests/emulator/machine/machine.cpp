@@ -121,6 +121,8 @@ cudaError_t launch_kernel(const cudaLaunchConfig_t& config, std::function<void()
 
 }  // namespace emulator
 
+emulator::Counters* warpsne_emulated_counters() { return &emulator::machine().counters; }
+
 void* warpsne_emulated_upload(const void* values, std::size_t bytes) {
   void* memory = nullptr;
   emulator::serve([&] {

@@ -33,7 +33,9 @@ struct Counters {
   std::size_t synchronisations = 0;
   std::size_t allocations = 0;
   std::size_t fft_plans = 0;
-  std::size_t host_bytes = 0;  ///< copied to or from the host
+  std::size_t frees = 0;
+  std::size_t bytes_up = 0, bytes_down = 0;  ///< copied from the host, and to it
+  std::size_t fft_bytes = 0;                 ///< that transforms took in and gave out
 };
 
 /// A misuse of CUDA, or a failure that was asked for.
@@ -49,6 +51,8 @@ struct Machine {
   Counters counters;
   Memory memory;
   std::size_t default_stream_waits = 0;
+  std::size_t plans_made = 0;
+  std::size_t resets = 0;    ///< a test raises it to stand for cudaDeviceReset
   std::string kernel_fault;  ///< as on a card, every call fails once a kernel has
 };
 Machine& machine();
@@ -70,6 +74,9 @@ cudaError_t queue_algorithm(cudaStream_t stream, void* scratch, std::size_t& scr
                             std::vector<Range> ranges, const std::function<void()>& work);
 
 }  // namespace emulator
+
+/// For tests of whole jobs, which reach the emulator as a module.
+extern "C" [[gnu::visibility("default")]] emulator::Counters* warpsne_emulated_counters();
 
 /// A copy in device memory, never freed, for testing callers whose arrays are already on a card.
 extern "C" [[gnu::visibility("default")]] void* warpsne_emulated_upload(const void* values,

@@ -31,7 +31,10 @@ cudaError_t cudaGetDevice(int* device) {
 }
 
 cudaError_t cudaSetDevice(int device) {
-  return serve([&] { require(device == 0, "there is one card"); });
+  return serve([&] {
+    require(device == 0, "there is one card");
+    emulator::caller.has_context = true;
+  });
 }
 
 cudaError_t cudaGetDeviceProperties(cudaDeviceProp* properties, int /*device*/) {
@@ -40,7 +43,7 @@ cudaError_t cudaGetDeviceProperties(cudaDeviceProp* properties, int /*device*/) 
     if (visible != nullptr && *visible == '\0') {
       throw emulator::Fault(cudaErrorNoDevice, "no CUDA-capable device is detected");
     }
-    // This call opens a back end, so each one starts from the environment of its time.
+    // This call opens a workspace, so each one starts from the environment of its time.
     emulator::Settings& settings = machine().settings = {};
     read_setting("WARPSNE_EMULATOR_MEMORY", settings.memory);
     read_setting("WARPSNE_EMULATOR_FAIL_ALLOCATION", settings.fail_allocation);
@@ -72,6 +75,7 @@ cudaError_t cudaMalloc(void** memory, std::size_t bytes) {
 cudaError_t cudaFree(void* memory) {
   return serve([&] {
     forbid_in_capture("free memory");
+    ++machine().counters.frees;
     if (memory != nullptr) machine().memory.release(memory);
   });
 }
@@ -93,7 +97,8 @@ cudaError_t cudaMemcpyAsync(void* to, const void* from, std::size_t bytes, cudaM
       forbid_in_capture("copy pageable memory");
       require(!machine().memory.holds({kind == cudaMemcpyHostToDevice ? from : to, 1}),
               "a copy's host side is device memory");
-      machine().counters.host_bytes += bytes;
+      emulator::Counters& counters = machine().counters;
+      (kind == cudaMemcpyHostToDevice ? counters.bytes_up : counters.bytes_down) += bytes;
     }
     emulator::queue(stream, on_device, [=] { std::memcpy(to, from, bytes); });
   });
@@ -115,6 +120,13 @@ cudaError_t cudaStreamDestroy(cudaStream_t stream) {
   return status;
 }
 
+cudaError_t cudaStreamGetId(cudaStream_t stream, unsigned long long* id) {
+  return serve([&] {
+    require(stream == cudaStreamLegacy, "only the default stream's id is emulated");
+    *id = machine().resets;
+  });
+}
+
 cudaError_t cudaStreamSynchronize(cudaStream_t stream) {
   return serve([&] {
     forbid_in_capture("synchronise");
@@ -133,6 +145,7 @@ cudaError_t cudaStreamBeginCapture(cudaStream_t stream, cudaStreamCaptureMode /*
     emulator::stream_at(stream).capture.emplace();
     emulator::caller.capturing = true;
     ++machine().counters.captures;
+    stream->plans_before_capture = machine().plans_made;
   });
 }
 
@@ -140,7 +153,8 @@ cudaError_t cudaStreamEndCapture(cudaStream_t stream, cudaGraph_t* graph) {
   return serve([&] {
     auto captured = std::exchange(emulator::stream_at(stream).capture, std::nullopt);
     require(std::exchange(emulator::caller.capturing, false) && captured, "no capture had begun");
-    if (machine().settings.spoil_captures) {
+    // Planning loads modules and may wait for the whole card, on whichever thread it happens.
+    if (machine().settings.spoil_captures || stream->plans_before_capture != machine().plans_made) {
       throw emulator::Fault(cudaErrorStreamCaptureInvalidated, "the capture was invalidated");
     }
     *graph = new CUgraph_st(*std::move(captured));

@@ -10,6 +10,7 @@ struct CUgraph_st {
 struct CUgraphExec_st : CUgraph_st {};
 struct CUstream_st : CUgraph_st {
   std::optional<CUgraph_st> capture;
+  std::size_t plans_before_capture = 0;
 };
 
 namespace emulator {
@@ -19,6 +20,7 @@ struct Caller {
   cudaError_t last_error = cudaSuccess;
   std::string last_message;
   bool capturing = false;
+  bool has_context = false;  ///< it has chosen a card
 };
 extern thread_local Caller caller;
 

@@ -1,0 +1,95 @@
+#pragma once
+
+#include "tests/emulator/checks/jobs.hpp"
+
+namespace warpsne::test {
+
+/// Goes through every operation and keeps all results. What runs out of memory is tried again.
+class Tour {
+ public:
+  Tour(Backend& backend, std::size_t rows) : backend_(backend), rows_(rows) {
+    const Matrix data = lattice(rows, 5, 4);
+    const auto graph = find_neighbours(*prepare(data));
+    const std::vector<double> perplexities{2, 3};
+    const auto conditionals = again([&] { return backend_.calibrate(graph, {perplexities}); });
+    keep(conditionals.sigma);
+    const auto edges = again([&] { return backend_.symmetrise(conditionals.graph); });
+    const Matrix start = noise(rows, 2);
+    std::vector<float> medians(2 * rows);
+    again([&] { backend_.interpolate(*graph, start, medians); });
+    keep(medians);
+    descend(edges, start, {.strong_threshold = 0.1F});
+    descend(edges, start, {.anchors = start.values(), .anchor_margin = 1});
+  }
+
+  std::vector<float> results;
+  std::vector<std::string> refusals;
+
+ private:
+  template <class Call>
+  std::invoke_result_t<Call> again(const Call& call) {
+    try {
+      return call();
+    } catch (const ResourceError& error) {
+      refusals.emplace_back(error.what());
+      return call();
+    }
+  }
+
+  template <class Values>
+  void keep(const Values& values) {
+    for (const auto value : values) results.push_back(static_cast<float>(value));
+  }
+
+  std::shared_ptr<detail::Points> prepare(const Matrix& data) {
+    const auto raw = again([&] { return backend_.upload(data); });
+    const auto summary = again([&] { return backend_.summarise(*raw); });
+    keep(summary.mean);
+    keep(again([&] { return backend_.cross(*raw, summary.low, nullptr); }));
+    const Matrix wide = lattice(3, 65, 4);
+    const auto for_cublas = again([&] { return backend_.upload(wide); });
+    keep(again([&] { return backend_.cross(*for_cublas, wide.row(0), nullptr); }));
+    const Matrix axes = lattice(data.cols(), 3, 3);
+    const auto turned = again([&] { return backend_.multiply(*raw, summary.low, axes); });
+    return again([&] { return backend_.transform(*turned, {.factor = 0.5F}); });
+  }
+
+  std::shared_ptr<detail::Graph> find_neighbours(const detail::Points& points) {
+    const std::vector<Index> slots = first_rows(rows_), centres = first_rows(4);
+    std::vector<Index> offsets;
+    for (std::size_t i = 0; i <= 4; ++i) offsets.push_back(static_cast<Index>(i * rows_ / 4));
+    const auto lists = again([&] { return backend_.make_lists(points, {slots, offsets}); });
+    const auto coarse = again([&] { return backend_.make_lists(points, {centres}); });
+    const auto probes = again([&] { return backend_.search(points, *coarse, {.k = 2}); });
+    const detail::Search request{{}, probes.get(), slots, 12, {}, true};
+    const auto wide = again([&] { return backend_.search(points, *lists, request); });
+    auto graph = again([&] { return backend_.narrow(*wide, 9); });
+    std::vector<Index> indices(rows_ * graph->k);
+    again([&] { backend_.download(*graph, slots, indices, {}); });
+    keep(indices);
+    return graph;
+  }
+
+  void descend(const std::shared_ptr<detail::Edges>& edges, const Matrix& start,
+               const detail::StepperSetup& setup) {
+    const auto stepper = again([&] { return backend_.make_stepper(edges, setup); });
+    stepper->restore({start.values()});
+    const std::vector<float> same{2, 3}, other{0.5F, 0.25F};
+    const auto labels = blob_labels(rows_, 2);
+    if (setup.anchors.empty()) again([&] { stepper->reweight({labels, same, other}); });
+    const RepulsionPlan fine = rows_ > 100 ? plan_of(80, 0.25F) : plan_of(48, 0.4F);
+    for (const RepulsionPlan& plan : {plan_of(16, 1.5F, 5), fine}) {
+      EXPECT_EQ(again([&] { return stepper->advance(plan, gentle_steps(4)); }).steps, 4);
+      keep(std::vector{again([&] { return stepper->evaluate(plan, {}); })});
+    }
+    std::vector<float> sums(3);
+    again([&] { stepper->exact_repulsion(first_rows(3), {}, sums); });
+    keep(sums);
+    keep(positions_of(*stepper, rows_));
+  }
+
+  Backend& backend_;
+  std::size_t rows_;
+};
+
+}  // namespace warpsne::test
