@@ -5,7 +5,6 @@
 #include <fmt/format.h>
 
 #include <array>
-#include <chrono>
 #include <cmath>
 #include <string>
 #include <vector>
@@ -14,6 +13,7 @@
 #include "warpsne/detail/parallel.hpp"
 #include "warpsne/embed.hpp"
 #include "warpsne/io/npy.hpp"
+#include "warpsne/stopwatch.hpp"
 #include "warpsne/system.hpp"
 
 namespace warpsne {
@@ -43,13 +43,6 @@ Matrix generate_events(std::size_t rows, std::size_t cols) {
     for (std::size_t row = begin; row < end; ++row) fill_row(row);
   });
   return events;
-}
-
-template <class Work>
-double seconds_of(const Work& work) {
-  const auto started = std::chrono::steady_clock::now();
-  work();
-  return std::chrono::duration<double>(std::chrono::steady_clock::now() - started).count();
 }
 
 /// A process's first job on a card also loads kernels and plans transforms, so a second follows.
