@@ -2,6 +2,7 @@
 
 import pickle
 import urllib.request
+import warnings
 
 import numpy as np
 import pytest
@@ -209,3 +210,18 @@ def test_the_inspector_embeds_live(points, labels, label_agreement):
         inspector.wait()
         assert label_agreement(inspector.map, labels) > 0.98
         assert set(inspector.labels) == {None}
+
+
+def test_placed_events_are_written_on_the_axes_of_their_map(blobs, tmp_path):
+    import flowio
+
+    points = blobs(200, 3)[0]
+    for name, events in (("all", points), ("some", points[::10])):
+        with (tmp_path / f"{name}.fcs").open("wb") as file:
+            flowio.create_fcs(file, events.ravel().tolist(), ["a", "b", "c"])
+    with warnings.catch_warnings(action="ignore", category=ws.Notice):
+        result = ws.embed(tmp_path / "all.fcs", steps=30)
+        ws.write(tmp_path / "a.fcs", result)
+        ws.write(tmp_path / "b.fcs", result.place(tmp_path / "some.fcs"))
+    mapped, placed = (flowio.FlowData(tmp_path / name).text for name in ("a.fcs", "b.fcs"))
+    assert placed["warpsne_channel_tsne_1"] == mapped["warpsne_channel_tsne_1"]
