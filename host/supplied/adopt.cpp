@@ -21,8 +21,12 @@ struct Renumbering {
     for (Index i = 0; i < device_row.size(); ++i) device_row[order.rows[i]] = i;
   }
 
-  void rename(std::span<Index> indices) const {
-    for (Index& index : indices) index = index == no_neighbour ? index : device_row[index];
+  void rename(std::span<Index> indices, const detail::Workers& workers) const {
+    workers.quiet().blocks(indices.size(), 1 << 16, [&](std::size_t begin, std::size_t end, int) {
+      for (Index& index : indices.subspan(begin, end - begin)) {
+        index = index == no_neighbour ? index : device_row[index];
+      }
+    });
   }
 };
 
@@ -32,7 +36,7 @@ std::shared_ptr<detail::Graph> upload_lists(Engine& engine, const NeighbourLists
                                             std::span<const float> values) {
   Buffer<Index> indices =
       renumbering.order.to_device<Index>(engine.context()->workers(), lists.indices, lists.k);
-  renumbering.rename(indices);
+  renumbering.rename(indices, engine.context()->workers());
   return engine.context()->backend().upload(lists.k, indices, values);
 }
 
@@ -90,7 +94,7 @@ Affinities detail::adopt_affinities(Engine& engine, const SparseMatrix& weights,
     std::copy_n(&weights.values[weights.offsets[row]], count, &values[offsets[i]]);
     offsets[i + 1] = offsets[i] + count;
   }
-  renumbering.rename(indices);
+  renumbering.rename(indices, engine.context()->workers());
   return as_affinities(engine, engine.context()->backend().upload(offsets, indices, values),
                        renumbering);
 }
@@ -104,7 +108,7 @@ NeighbourGraph Engine::neighbours(const NeighbourLists& lists) {
 Affinities Engine::affinities(const SparseMatrix& matrix) {
   context_->require_memory(24 * matrix.values.size(), "supply a sparser matrix");
   const SparseMatrix clean = detail::clean_affinities(*context_, matrix);
-  return detail::adopt_affinities(*this, clean, Skeleton(clean));
+  return detail::adopt_affinities(*this, clean, Skeleton(clean, context_->workers()));
 }
 
 }  // namespace warpsne

@@ -1,12 +1,15 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <atomic>
+#include <bit>
 #include <cmath>
 #include <utility>
 #include <vector>
 
 #include "host/sparse/checks.hpp"
 #include "host/supplied/clean.hpp"
+#include "warpsne/detail/math/random.hpp"
 #include "warpsne/errors.hpp"
 
 namespace warpsne::detail {
@@ -79,6 +82,24 @@ float value_at(const SparseMatrix& sorted, std::size_t row, std::size_t col) {
   return found != end && *found == col ? sorted.values[found - sorted.indices.data()] : 0;
 }
 
+/// Whether the two triangles have the same fingerprint, which spares seeking each entry's mirror.
+bool mirrors_exactly(const SparseMatrix& matrix, const Workers& workers) {
+  std::atomic<std::uint64_t> balance = 0;
+  workers.blocks(matrix.rows(), 1024, [&](std::size_t begin, std::size_t end, int) {
+    std::uint64_t sum = 0;
+    for (std::uint64_t row = begin; row < end; ++row) {
+      for (std::uint64_t at = matrix.offsets[row]; at < matrix.offsets[row + 1]; ++at) {
+        const std::uint64_t col = matrix.indices[at];
+        const std::uint64_t print = math::random_bits(std::min(row, col) << 32 | std::max(row, col),
+                                                      std::bit_cast<Index>(matrix.values[at]));
+        sum += row < col ? print : -print;
+      }
+    }
+    balance += sum;
+  });
+  return balance == 0;
+}
+
 }  // namespace
 
 SparseMatrix clean_affinities(Context& context, const SparseMatrix& matrix) {
@@ -86,6 +107,7 @@ SparseMatrix clean_affinities(Context& context, const SparseMatrix& matrix) {
   check_sparse(matrix, affinities_name, context.workers());
   const double factor = static_cast<double>(matrix.rows()) / total_off_diagonal(context, matrix);
   SparseMatrix clean = scaled_and_sorted(context, matrix, factor);
+  if (mirrors_exactly(clean, context.workers().quiet())) return clean;
   check_rows(context.workers(), clean.rows(), [&](std::size_t row, int) {
     for (std::uint64_t at = clean.offsets[row]; at < clean.offsets[row + 1]; ++at) {
       const float value = clean.values[at];

@@ -1,8 +1,10 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <bit>
 #include <cmath>
 #include <functional>
+#include <utility>
 #include <vector>
 
 #include "host/sparse/checks.hpp"
@@ -100,6 +102,8 @@ NeighbourLists nearest_of(Context& context, const ListSource& source, std::size_
 }
 
 void gather_list(const NeighbourLists& lists, std::size_t row, std::vector<Neighbour>& entries) {
+  // A hash table, which finds a repeat several times faster than sorting does.
+  std::vector<Index> seen(std::bit_ceil(4 * lists.k), no_neighbour);
   for (std::size_t j = 0; j < lists.k; ++j) {
     const Index index = lists.indices[row * lists.k + j];
     if (index == no_neighbour) continue;
@@ -109,23 +113,27 @@ void gather_list(const NeighbourLists& lists, std::size_t row, std::vector<Neigh
           "pads a short row",
           row + 1, j + 1, index, lists.rows - 1));
     }
+    std::size_t slot = math::random_bits(0, index) & (seen.size() - 1);
+    while (seen[slot] != no_neighbour && seen[slot] != index) slot = (slot + 1) & (seen.size() - 1);
+    if (std::exchange(seen[slot], index) == index) {
+      throw InputError(fmt::format(
+          "row {} of the graph lists the index {} twice; pad a short row with -1", row + 1, index));
+    }
     entries.push_back({index, lists.distances[row * lists.k + j]});
-  }
-  std::vector<Index> sorted(entries.size());
-  std::ranges::transform(entries, sorted.begin(), &Neighbour::index);
-  std::ranges::sort(sorted);
-  if (const auto repeat = std::ranges::adjacent_find(sorted); repeat != sorted.end()) {
-    throw InputError(fmt::format(
-        "row {} of the graph lists the index {} twice; pad a short row with -1", row + 1, *repeat));
   }
 }
 
 }  // namespace
 
 float largest_finite(std::span<const float> values) {
-  float largest = 0;
-  for (const float value : values) largest = value < INFINITY ? std::max(largest, value) : largest;
-  return largest;
+  // Positive floats sort as their bits do, and a loop over integers is vectorised.
+  constexpr auto infinite = std::bit_cast<std::int32_t>(INFINITY);
+  std::int32_t largest = 0;
+  for (const float value : values) {
+    const auto bits = std::bit_cast<std::int32_t>(value);
+    largest = std::max(largest, bits & -static_cast<std::int32_t>(bits < infinite));
+  }
+  return std::bit_cast<float>(largest);
 }
 
 void check_square(std::size_t rows, std::size_t cols, const char* what) {
@@ -146,10 +154,15 @@ NeighbourLists clean_lists(Context& context, const NeighbourLists& lists, std::s
   }
   // Padding's distances are not looked at: FAISS, for one, sets them to the largest float.
   std::vector<float> farthest(lists.rows);
-  for (std::size_t at = 0; at < lists.indices.size(); ++at) {
-    if (lists.indices[at] == no_neighbour) continue;
-    farthest[at / lists.k] = std::max(farthest[at / lists.k], lists.distances[at]);
-  }
+  context.workers().quiet().blocks(lists.rows, 4096, [&](std::size_t begin, std::size_t end, int) {
+    for (std::size_t row = begin; row < end; ++row) {
+      float most = 0;
+      for (std::size_t at = row * lists.k; at < (row + 1) * lists.k; ++at) {
+        if (lists.indices[at] != no_neighbour) most = std::max(most, lists.distances[at]);
+      }
+      farthest[row] = most;
+    }
+  });
   const auto gather = [&](std::size_t row, auto& entries) { gather_list(lists, row, entries); };
   return nearest_of(context, {"the graph", lists.rows, farthest, gather}, std::min(k, lists.k));
 }

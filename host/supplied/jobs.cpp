@@ -160,7 +160,7 @@ Job prepare_from_affinities(const SparseMatrix& matrix, const Options& options,
   context.require_memory(result.report.estimated_memory, "supply a sparser matrix");
   detail::Stage stage(context, "affinities");
   SparseMatrix weights = detail::clean_affinities(context, matrix);
-  const Skeleton skeleton(weights);
+  const Skeleton skeleton(weights, context.workers());
   Affinities affinities = detail::adopt_affinities(engine, weights, skeleton);
   weights = {};
   stage.finish();

@@ -32,18 +32,20 @@ Skeleton::Skeleton(const NeighbourLists& lists) {
   link(strongest, lists.rows);
 }
 
-Skeleton::Skeleton(const SparseMatrix& affinities) {
+Skeleton::Skeleton(const SparseMatrix& affinities, const Workers& workers) {
   std::vector<Index> strongest(affinities.rows() * links_per_row, no_neighbour);
-  std::vector<std::pair<float, Index>> entries;
-  for (std::size_t row = 0; row < affinities.rows(); ++row) {
-    entries.clear();
-    for (auto at = affinities.offsets[row]; at < affinities.offsets[row + 1]; ++at) {
-      entries.emplace_back(-affinities.values[at], affinities.indices[at]);
+  workers.quiet().blocks(affinities.rows(), 1024, [&](std::size_t begin, std::size_t end, int) {
+    std::vector<std::pair<float, Index>> entries;
+    for (std::size_t row = begin; row < end; ++row) {
+      entries.clear();
+      for (auto at = affinities.offsets[row]; at < affinities.offsets[row + 1]; ++at) {
+        entries.emplace_back(-affinities.values[at], affinities.indices[at]);
+      }
+      const std::size_t kept = std::min(entries.size(), links_per_row);
+      std::ranges::partial_sort(entries, entries.begin() + static_cast<std::ptrdiff_t>(kept));
+      for (std::size_t j = 0; j < kept; ++j) strongest[row * links_per_row + j] = entries[j].second;
     }
-    const std::size_t kept = std::min(entries.size(), links_per_row);
-    std::ranges::partial_sort(entries, entries.begin() + static_cast<std::ptrdiff_t>(kept));
-    for (std::size_t j = 0; j < kept; ++j) strongest[row * links_per_row + j] = entries[j].second;
-  }
+  });
   link(strongest, affinities.rows());
 }
 
@@ -61,6 +63,7 @@ void Skeleton::link(const std::vector<Index>& strongest, std::size_t rows) {
   std::partial_sum(offsets_.begin(), offsets_.end(), offsets_.begin());
   links_.resize(offsets_.back());
   each_link([&](Index from, Index to) { links_[--offsets_[from]] = to; });
+  renumber();
 }
 
 void Skeleton::walk(Index from, std::size_t limit, std::vector<Index>& hops,
@@ -69,6 +72,9 @@ void Skeleton::walk(Index from, std::size_t limit, std::vector<Index>& hops,
   hops[from] = 0;
   visited.push_back(from);
   for (std::size_t next = first; next < visited.size() && visited.size() - first < limit; ++next) {
+    // Rows are taken in the order of the queue, so their links can be fetched ahead.
+    if (next + 8 < visited.size()) __builtin_prefetch(&offsets_[visited[next + 8]]);
+    if (next + 4 < visited.size()) __builtin_prefetch(links_.data() + offsets_[visited[next + 4]]);
     const Index row = visited[next];
     for (std::uint64_t at = offsets_[row]; at < offsets_[row + 1]; ++at) {
       if (hops[links_[at]] != not_reached) continue;
@@ -78,7 +84,7 @@ void Skeleton::walk(Index from, std::size_t limit, std::vector<Index>& hops,
   }
 }
 
-std::vector<Index> Skeleton::local_order() const {
+void Skeleton::renumber() {
   // One walk through everything orders the seeds of small balls, which are what caches hold.
   const auto cover = [&](const std::vector<Index>& seeds, std::size_t limit) {
     std::vector<Index> hops(rows(), not_reached);
@@ -90,7 +96,18 @@ std::vector<Index> Skeleton::local_order() const {
   };
   std::vector<Index> input_order(rows());
   std::iota(input_order.begin(), input_order.end(), 0);
-  return cover(cover(input_order, rows()), 2048);
+  order_ = cover(cover(input_order, rows()), 2048);
+
+  std::vector<Index> place(rows());
+  for (Index i = 0; i < rows(); ++i) place[order_[i]] = i;
+  std::vector<std::uint64_t> offsets(offsets_.size());
+  std::vector<Index> links(links_.size());
+  for (std::size_t i = 0, filled = 0; i < rows(); offsets[++i] = filled) {
+    const Index row = order_[i];
+    for (auto at = offsets_[row]; at < offsets_[row + 1]; ++at) links[filled++] = place[links_[at]];
+  }
+  offsets_ = std::move(offsets);
+  links_ = std::move(links);
 }
 
 Matrix Skeleton::coordinates(std::uint64_t seed, const Workers& workers) const {
@@ -100,7 +117,8 @@ Matrix Skeleton::coordinates(std::uint64_t seed, const Workers& workers) const {
   workers.each(landmarks.size(), [&](std::size_t j, int) {
     hops[j].assign(rows(), not_reached);
     std::vector<Index> visited;
-    walk(landmarks[j], rows(), hops[j], visited);
+    const auto place = std::ranges::find(order_, landmarks[j]) - order_.begin();
+    walk(static_cast<Index>(place), rows(), hops[j], visited);
     farthest[j] = hops[j][visited.back()];
   });
   // Pieces with no link between them lie a little farther apart than any linked points.
@@ -109,7 +127,7 @@ Matrix Skeleton::coordinates(std::uint64_t seed, const Workers& workers) const {
   for (std::size_t i = 0; i < rows(); ++i) {
     for (std::size_t j = 0; j < landmarks.size(); ++j) {
       const auto distance = static_cast<float>(std::min(hops[j][i], gap));
-      squares(i, j) = distance * distance;
+      squares(order_[i], j) = distance * distance;
     }
   }
   centre_rows(squares);
