@@ -4,11 +4,11 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <chrono>
 #include <limits>
 
 #include "bench/library/request.hpp"
 #include "warpsne/io/npy.hpp"
+#include "warpsne/stopwatch.hpp"
 
 namespace warpsne::bench {
 namespace {
@@ -20,14 +20,10 @@ Calls all_calls() {
 }
 
 void time_call(const std::string& name, const Request& request) {
-  using Clock = std::chrono::steady_clock;
-  const auto seconds_since = [](Clock::time_point then) {
-    return std::chrono::duration<double>(Clock::now() - then).count();
-  };
   const Calls calls = all_calls();
   if (!calls.contains(name)) throw InputError("there is no call named " + name);
 
-  const Clock::time_point first = Clock::now();
+  const Stopwatch all;
   double best = std::numeric_limits<double>::infinity();
   Outcome outcome;
   int repeats = request.whole("repeats").value_or(1);
@@ -35,10 +31,8 @@ void time_call(const std::string& name, const Request& request) {
     std::filesystem::remove_all(request.path("out"));
     std::filesystem::create_directories(request.path("out"));
     const Action action = calls.at(name)(request);
-    const Clock::time_point started = Clock::now();
-    outcome = action();
-    best = std::min(best, seconds_since(started));
-  } while (--repeats > 0 && seconds_since(first) < request.number("patience", 0));
+    best = std::min(best, seconds_of([&] { outcome = action(); }));
+  } while (--repeats > 0 && all.seconds() < request.number("patience", 0));
 
   if (outcome.map.rows() > 0) write_npy(request.path("kept_map"), outcome.map);
   fmt::print("{{\"seconds\": {}, \"report\": {}}}\n", best, to_json(outcome.report));
