@@ -192,3 +192,12 @@ def test_real_files(shared, matrix, table):
     counts = scipy.io.mmread(folder / "filtered_feature_bc_matrix/matrix.mtx.gz").toarray().T
     for name in ("filtered_feature_bc_matrix", "filtered_feature_bc_matrix.h5"):
         assert np.array_equal(matrix(folder / name), counts)
+
+
+def test_labels_are_exported_after_the_atlas_has_moved(warpsne, blobs, tmp_path):
+    anndata.AnnData(obsm={"X_pca": blobs(100)[0]}).write_h5ad(tmp_path / "atlas.h5ad")
+    warpsne("embed", "atlas.h5ad", "--steps", 5, "--save", "run")
+    (tmp_path / "atlas.h5ad").unlink()
+    assert "is gone" in warpsne("inspect", "run", "--export", "out.h5ad").stderr
+    written = anndata.read_h5ad(tmp_path / "out.h5ad").obsm["X_tsne"]
+    assert np.array_equal(written, np.load(tmp_path / "run/map.npy"))

@@ -137,6 +137,12 @@ bool can_copy_input(const MapOutput& output) {
       dataset.sources.front().format != "hdf5")
     return false;
   const std::filesystem::path& path = dataset.sources.front().path;
+  if (!std::filesystem::exists(path)) {
+    output.monitor.notice(
+        fmt::format("{} is a new file with the cells' names, obs and the map, since {} is gone",
+                    output.path.string(), path.string()));
+    return false;
+  }
   const H5Node root = H5Node::open(path, H5Node::Mode::read, path.string());
   if (!root.has("obs")) return false;
   const bool current =
