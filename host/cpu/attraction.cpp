@@ -16,29 +16,51 @@
 HWY_BEFORE_NAMESPACE();
 namespace warpsne::cpu::HWY_NAMESPACE {
 
-/// Edges whose far ends are fetched before any is used.
-constexpr std::size_t batch_edges = 32 * widest;
-
-/// Plain loads and stores into a small array outrun gather instructions, and overlap their misses.
-template <std::size_t Record>
-HWY_INLINE void fetch(const float* HWY_RESTRICT records, const Index* HWY_RESTRICT indices,
-                      const hwy::float16_t* weights, std::size_t count, float* HWY_RESTRICT out) {
-  static_assert(std::endian::native == std::endian::little);
-  constexpr std::size_t read_ahead = 1024;
-  for (std::size_t e = 0; e < count; e += widest) {
-    __builtin_prefetch(indices + e + read_ahead);
-    __builtin_prefetch(weights + e + read_ahead);
-#pragma GCC unroll 8
-    for (std::size_t i = e; i < e + widest; i += 2) {
-      std::uint64_t two = 0;  // The loop is bound by its loads, so one serves two indices.
-      std::memcpy(&two, indices + i, sizeof two);
-      float* pair = out + i * Record;
-      std::memcpy(pair, records + (two & UINT32_MAX) * Record, Record * sizeof(float));
-      std::memcpy(pair + Record, records + (two >> 32) * Record, Record * sizeof(float));
-      asm volatile("" ::: "memory");  // Keeps the compiler from building vectors lane by lane.
-    }
+/// A vector of the records that `index(First)`, `index(First + 1)`... name. Plain loads that are
+/// joined in registers outrun gather instructions.
+template <std::size_t Record, std::size_t First, class Tag, class IndexAt>
+HWY_INLINE hn::Vec<Tag> join_records(Tag tag, const float* records, const IndexAt& index) {
+  constexpr std::size_t count = hn::MaxLanes(Tag()) / Record;
+  if constexpr (count == 1) {
+    return hn::LoadU(tag, records + index(First) * Record);
+  } else {
+#if HWY_TARGET != HWY_SCALAR
+    const hn::Half<Tag> half;
+    return hn::Combine(tag, join_records<Record, First + count / 2>(half, records, index),
+                       join_records<Record, First>(half, records, index));
+#endif
   }
 }
+
+/// Loads one vector of each field from the records that `index` names.
+template <std::size_t Record, class IndexAt>
+HWY_INLINE void fetch(const float* records, const IndexAt& index, Floats (&fields)[Record]) {
+  if constexpr (lanes < Record) {
+    load_fields(records + index(0) * Record, fields);
+  } else {
+    constexpr std::size_t each = lanes / Record;
+    fields[0] = join_records<Record, 0>(floats, records, index);
+    if constexpr (Record > 1) fields[1] = join_records<Record, each>(floats, records, index);
+    if constexpr (Record > 2) {
+      fields[2] = join_records<Record, 2 * each>(floats, records, index);
+      fields[3] = join_records<Record, 3 * each>(floats, records, index);
+    }
+    deinterleave(fields);
+  }
+}
+
+/// The loop is bound by its loads, so one serves two indices.
+struct PairedIndices {
+  const Index* indices;
+
+  HWY_INLINE std::size_t operator()(std::size_t i) const {
+    static_assert(std::endian::native == std::endian::little);
+    if constexpr (lanes == 1) return indices[i];
+    std::uint64_t two = 0;
+    std::memcpy(&two, indices + i / 2 * 2, sizeof two);
+    return i % 2 == 0 ? two & UINT32_MAX : two >> 32;
+  }
+};
 
 /// Sums over the edges of the rows in one vector.
 template <int Dims, bool Cost>
@@ -47,11 +69,12 @@ struct RowSums {
   Floats own[record];
   Floats sums[Cost ? 2 : Dims];
 
-  HWY_INLINE void add(const float* far_ends, const hwy::float16_t* weights, const EdgePull& pull) {
+  HWY_INLINE void add(const float* targets, const Index* indices, const hwy::float16_t* weights,
+                      const EdgePull& pull) {
     const hn::Rebind<hwy::float16_t, hn::ScalableTag<float>> halves;
     const Floats weight = hn::PromoteTo(floats, hn::LoadU(halves, weights));
     Floats apart[record];
-    load_fields(far_ends, apart);
+    fetch(targets, PairedIndices{indices}, apart);
     Floats scaled_base = hn::Set(floats, pull.dof);  // dof + r^2
     for (int d = 0; d < Dims; ++d) {
       apart[d] = hn::Sub(own[d], apart[d]);
@@ -73,41 +96,38 @@ struct RowSums {
 
 template <int Dims, bool Cost>
 HWY_INLINE void sum_slice(const EdgePull& pull, std::size_t slice, BlockForces& out) {
-  constexpr std::size_t record = record_size(Dims);
   constexpr std::size_t vectors = widest / lanes;
   const EdgeTier& tier = pull.tier;
   const std::uint8_t* rows = &tier.rows[slice * widest];
   const float* block = pull.rows.at(slice / EdgeTier::slices_per_block * block_rows);
-  alignas(64) float fetched[batch_edges * record];
-  for (std::size_t i = 0; i < widest; ++i) {
-    std::memcpy(fetched + i * record, block + rows[i] * record, record * sizeof(float));
-  }
   RowSums<Dims, Cost> parts[vectors];
   for (std::size_t v = 0; v < vectors; ++v) {
-    load_fields(fetched + v * lanes * record, parts[v].own);
+    fetch(
+        block, [&](std::size_t i) { return std::size_t{rows[v * lanes + i]}; }, parts[v].own);
     for (Floats& sum : parts[v].sums) sum = hn::Zero(floats);
   }
 
+  constexpr std::size_t read_ahead = 1024;
+  const float* targets = pull.targets.records.data();
+  const Index* indices = tier.indices.data();
   const hwy::float16_t* weights = tier.active();
-  const std::size_t end = tier.offsets[slice + 1];
-  for (std::size_t first = tier.offsets[slice]; first < end; first += batch_edges) {
-    const std::size_t count = std::min(batch_edges, end - first);
-    fetch<record>(pull.targets.records.data(), &tier.indices[first], weights + first, count,
-                  fetched);
-    for (std::size_t e = 0; e < count; e += widest) {
-      for (std::size_t v = 0; v < vectors; ++v) {
-        parts[v].add(fetched + (e + v * lanes) * record, weights + first + e + v * lanes, pull);
-      }
+  for (std::size_t e = tier.offsets[slice], end = tier.offsets[slice + 1]; e < end; e += widest) {
+    __builtin_prefetch(indices + e + read_ahead);
+    __builtin_prefetch(weights + e + read_ahead);
+#pragma GCC unroll 4
+    for (std::size_t v = 0; v < vectors; ++v) {
+      parts[v].add(targets, indices + e + v * lanes, weights + e + v * lanes, pull);
     }
   }
 
+  alignas(64) float totals[widest];
   const Floats scale = hn::Set(floats, Cost ? pull.unit : pull.unit * pull.dof);
   for (int s = 0; s < (Cost ? 2 : Dims); ++s) {
     for (std::size_t v = 0; v < vectors; ++v) {
-      hn::Store(hn::Mul(parts[v].sums[s], scale), floats, fetched + v * lanes);
+      hn::Store(hn::Mul(parts[v].sums[s], scale), floats, totals + v * lanes);
     }
     float* column = Cost && s == 1 ? out.sum : out.axis[s];
-    for (std::size_t i = 0; i < widest; ++i) column[rows[i]] = fetched[i];
+    for (std::size_t i = 0; i < widest; ++i) column[rows[i]] = totals[i];
   }
 }
 

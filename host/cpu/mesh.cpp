@@ -82,13 +82,34 @@ void spread_in(const MeshFrame& frame, const float* records, std::size_t count,
   }
 }
 
-void spread_block(const MeshFrame& frame, const Positions& charges, std::size_t block,
-                  std::uint32_t* tally) {
-  const std::size_t count = charges.count_in(block);
-  for (std::size_t first = 0; first < count; first += batch_points) {
-    WARPSNE_FOR_DIMS(charges.dims, spread_in, frame, charges.at(block * block_rows + first),
-                     std::min(batch_points, count - first), tally);
+/// Consecutive points touch the same nodes, and would each wait for the last one's stores. So a
+/// batch takes its points in turn from several distant runs.
+template <int Dims>
+void spread_range_in(const MeshFrame& frame, const Positions& charges, std::size_t begin,
+                     std::size_t end, std::uint32_t* tally) {
+  constexpr std::size_t record = record_size(Dims);
+  constexpr std::size_t runs = 4;
+  constexpr std::size_t from_each = batch_points / runs;
+  const std::size_t run_length = (end - begin) / batch_points * from_each;
+  for (std::size_t done = 0; done < run_length; done += from_each) {
+    alignas(64) float records[from_each][runs][record];
+    for (std::size_t run = 0; run < runs; ++run) {
+      const float* source = charges.at(begin + run * run_length + done);
+      for (std::size_t i = 0; i < from_each; ++i) {
+        std::memcpy(records[i][run], source + i * record, record * sizeof(float));
+      }
+    }
+    spread_in<Dims>(frame, records[0][0], batch_points, tally);
   }
+  if (const std::size_t rest = begin + runs * run_length; rest < end) {
+    spread_in<Dims>(frame, charges.at(rest), end - rest, tally);
+  }
+}
+
+/// `begin` is a multiple of `block_rows`.
+void spread_range(const MeshFrame& frame, const Positions& charges, std::size_t begin,
+                  std::size_t end, std::uint32_t* tally) {
+  WARPSNE_FOR_DIMS(charges.dims, spread_range_in, frame, charges, begin, end, tally);
 }
 
 template <int Dims>
@@ -164,7 +185,7 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 namespace warpsne::cpu {
 
-HWY_EXPORT(spread_block);
+HWY_EXPORT(spread_range);
 HWY_EXPORT(gather_block);
 HWY_EXPORT(collect);
 
@@ -184,10 +205,11 @@ void MeshField::spread(const Workers& workers, const Positions& charges, Cluster
 
   const std::size_t blocks = charges.blocks();
   workers.each(copies, [&](std::size_t copy, int) {
-    for (std::size_t block = blocks * copy / copies; block < blocks * (copy + 1) / copies;
-         ++block) {
-      HWY_DYNAMIC_DISPATCH(spread_block)(frame_, charges, block, tallies[copy].data());
-    }
+    const auto first_row = [&](std::size_t part) {
+      return std::min(charges.count, blocks * part / copies * block_rows);
+    };
+    HWY_DYNAMIC_DISPATCH(spread_range)
+    (frame_, charges, first_row(copy), first_row(copy + 1), tallies[copy].data());
   });
   if (cluster != nullptr) {
     workers.blocks(size, 8192, [&](std::size_t begin, std::size_t end, int) {
