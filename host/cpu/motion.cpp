@@ -72,7 +72,7 @@ void move_in(const BlockMove& move) {
     for (int d = 0; d < Dims; ++d) {
       m.velocity[d * block_rows + i] = velocity[d];
       m.gains[d * block_rows + i] = gain[d];
-      m.to[i * record + d] = (m.from[i * record + d] - m.centre[d]) + velocity[d];
+      m.to[i * record + d] = (m.from[i * record + d] - m.centre[d]) * step.stretch + velocity[d];
     }
     if constexpr (record > Dims) m.to[i * record + Dims] = 0;
   }

@@ -24,6 +24,14 @@ constexpr float largest_extent = 1e6;
 
 int until_multiple(int step, int period) { return period > 0 ? period - step % period : INT_MAX; }
 
+Landscape landscape_of(const AffinityState& affinities, const MapShape& shape) {
+  const std::vector<double>& perplexities = affinities.report.perplexities;
+  const auto edges = static_cast<double>(affinities.split.total(affinities.edges->count));
+  return {shape.charges, shape.dims, shape.degrees_of_freedom,
+          edges / static_cast<double>(shape.charges),
+          perplexities.empty() ? 0 : std::ranges::max(perplexities)};
+}
+
 }  // namespace
 
 Descent::Descent(AffinityState affinities, MatrixView start, const DescentOptions& options)
@@ -31,16 +39,15 @@ Descent::Descent(AffinityState affinities, MatrixView start, const DescentOption
       order_(std::move(affinities.order)),
       shape_(context_->backend(), start.rows, static_cast<int>(start.cols),
              options.degrees_of_freedom),
+      landscape_(landscape_of(affinities, shape_)),
       cost_samples_(options.cost_samples),
-      schedule_(options.schedule, start.rows),
+      schedule_(options.schedule, landscape_),
       position_(schedule_.beginning()) {
   Stage stage(*context_, "layout");
-  const double mean_weight = static_cast<double>(start.rows) /
-                             static_cast<double>(affinities.split.total(affinities.edges->count));
   const StepperSetup setup{
       .dims = shape_.dims,
       .degrees_of_freedom = static_cast<float>(options.degrees_of_freedom),
-      .strong_threshold = static_cast<float>(schedule_.strong_share() * mean_weight),
+      .strong_threshold = static_cast<float>(schedule_.strong_share() / landscape_.edges_per_row),
       .damp_hubs = options.schedule.kind == ScheduleKind::fast,
       .split = affinities.split};
   stepper_ = as_whole(context_->backend().make_stepper(std::move(affinities.edges), setup),
@@ -97,17 +104,24 @@ void Descent::take_batch(int most) {
   const int until_check = schedule_.steps_until_check(position_);
   most = std::min(most, until_check);
   const Precision precision = schedule_.step_at(position_, 0).precision;
+  // Where stretching ends is made a border of the plan, so that it does not depend on the batch.
+  RepulsionPlan plan = plan_for(precision, position_.refinement);
+  const float widest = schedule_.widest_to_stretch();
+  const bool narrow = extent_ < widest;
+  if (narrow) plan.max_extent = std::min(plan.max_extent, widest);
+  if (!narrow) plan.min_extent = std::max(plan.min_extent, widest);
   std::vector<Step> steps;
   for (int ahead = 0; ahead < std::min(most, batch_); ++ahead) {
     const ScheduledStep next = schedule_.step_at(position_, ahead);
     if (next.precision != precision) break;
     steps.push_back(next.step);
+    if (!narrow) steps.back().stretch = 1;
     // A label can make a weak edge the heaviest of its row, and a stale pull would then oscillate.
     if (reweighted_) steps.back().edges = EdgeUse::all;
   }
 
   const auto began = std::chrono::steady_clock::now();
-  const Advance done = stepper_->advance(plan_for(precision, position_.refinement), steps);
+  const Advance done = stepper_->advance(plan, steps);
   // Batching never changes the map, so it may follow the clock to stay quick to cancel. Ranks
   // must pause at the same steps, though.
   const bool quick =

@@ -51,7 +51,8 @@ void detail::check_before_work(MatrixView data, const Options& options) {
   check(options.search);
   check(options.descent);
   check_range("the number of neighbours to keep", options.keep_neighbours, 0, 1e9);
-  [[maybe_unused]] const Schedule schedule(options.descent.schedule, data.rows);
+  // An unknown perplexity gives the longest run that the data could.
+  [[maybe_unused]] const Schedule longest(options.descent.schedule, {data.rows});
   if (options.start.kind == StartKind::supplied) {
     check_start(options.start.positions, data.rows, options.dims);
   } else if (options.start.positions.data != nullptr) {

@@ -17,7 +17,7 @@ struct Geometry {
   double last_extent;  ///< of a usual map, over the fifth root of its rows
 };
 
-constexpr Geometry geometries[] = {{2.3, 0.7, 44}, {5.5, 0.3, 27}, {11, 0.05, 20}};
+constexpr Geometry geometries[] = {{2.3, 0.7, 40}, {5.5, 0.3, 31}, {11, 0.05, 22}};
 
 /// With three sizes to a doubling: 32, 48, 64, 80, 96, 128, 160, 192, 256...
 double next_size(const RepulsionCosts& costs, double nodes) {

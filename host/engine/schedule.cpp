@@ -8,30 +8,60 @@
 namespace warpsne::detail {
 namespace {
 
+/// From 0 to 1. Where few neighbours are mutual, as in noise, no arrangement suits them all, and a
+/// good one takes longer to find.
+double difficulty_of(const Landscape& landscape) {
+  if (landscape.perplexity == 0) return 1;
+  const double edges_per_neighbour = landscape.edges_per_row / (3 * landscape.perplexity);
+  return std::clamp((edges_per_neighbour - 1.5) / 0.2, 0.0, 1.0);
+}
+
+/// Left alone, a map widens at a pace that its size does not change, so a larger one needs more
+/// help to reach the width at which its neighbours have room. Heavier tails make that wider.
+double stretch_for(const Landscape& landscape) {
+  const double crowding =
+      static_cast<double>(landscape.rows) / (9 * std::sqrt(std::max(landscape.edges_per_row, 1.0)));
+  const double dof = landscape.degrees_of_freedom;
+  const double heaviness = dof < 1 ? 1.3 - 0.3 * dof : std::clamp((2.25 - dof) / 0.75, 0.0, 1.0);
+  const double stretch = std::pow(std::max(crowding, 1.0), 0.2 * heaviness);
+  // A volume has room enough by then, and its mesh would grow with the cube.
+  return landscape.dims == 3 ? std::min(stretch, 4.0) : stretch;
+}
+
 /// Chosen for the least time at a lower cost than the classic schedule's, and no more stray
-/// points, on MNIST, Fashion-MNIST, two cytometry sets and plain noise, whole and in samples.
-SchedulePreset fast_preset(std::size_t rows) {
-  // A small map overshoots and tears more easily, and its steps cost next to nothing.
+/// points, on images, cytometry, token embeddings, blobs and plain noise, whole and in samples.
+SchedulePreset fast_preset(const Landscape& landscape) {
+  const auto rows = static_cast<double>(landscape.rows);
+  const double dof = landscape.degrees_of_freedom;
+  const double difficulty = dof > 1.5 ? 1 : difficulty_of(landscape);
+  // A small map tears more easily, and its steps cost next to nothing.
   const bool small = rows < 20'000;
-  return {.early_steps = 90,
-          .later_steps = small ? 350 : 180,
+  const double tens = std::clamp(10 * std::sqrt(60'000 / rows), 10.0, 18.0) * (1 + difficulty);
+  const int later = 10 * static_cast<int>(std::lround(tens));
+  // Under light tails a long edge pulls so hard that a stale force or a high rate would oscillate.
+  const double strong_share = dof > 2 ? 0 : small ? 0.3 : 0.65 - 0.3 * difficulty;
+  return {.early_steps = small ? 90 : 60,
+          .later_steps = later,
           .early_momentum = 0.8,
-          .momentum = small ? 0.97 : 0.96,
-          .easing_steps = small ? 40 : 15,
-          .warming = small ? 12 : 4.5,
-          .cooling_steps = small ? 60 : 30,
-          .rate_factor = 3,
-          .strong_share = small ? 0.3 : 0.65};
+          .easing_steps = later / 5,
+          .settling_steps = later / 5,
+          .rate_factor = std::clamp(3 / dof, 1.0, 3.0),
+          .strong_share = strong_share,
+          .stretch = stretch_for(landscape)};
 }
 
-SchedulePreset preset_of(ScheduleKind kind, std::size_t rows) {
-  if (kind == ScheduleKind::fast) return fast_preset(rows);
-  return kind == ScheduleKind::classic ? SchedulePreset{250, 500, 0.8, 0.8}
-                                       : SchedulePreset{1000, 4000, 0.5, 0.8};
+SchedulePreset preset_of(ScheduleKind kind, const Landscape& landscape) {
+  if (kind == ScheduleKind::fast) return fast_preset(landscape);
+  return kind == ScheduleKind::classic ? SchedulePreset{250, 500, 0.8}
+                                       : SchedulePreset{1000, 4000, 0.5};
 }
 
-constexpr double cool_momentum = 0.8;
+constexpr double usual_momentum = 0.8;
+/// A map comes to its stretch somewhat narrower than this.
+constexpr double usual_width = 120;
 constexpr int weak_edge_period = 5;
+constexpr int latest_start = 1000;
+constexpr int least_late_steps = 50;
 
 // opt-SNE
 constexpr int early_interval = 3;
@@ -42,10 +72,10 @@ constexpr double least_real_drop = 1e-4;
 
 }  // namespace
 
-Schedule::Schedule(const ScheduleOptions& options, std::size_t rows)
+Schedule::Schedule(const ScheduleOptions& options, const Landscape& landscape)
     : options_(options),
-      preset_(preset_of(options.kind, rows)),
-      rows_(static_cast<double>(rows)),
+      preset_(preset_of(options.kind, landscape)),
+      rows_(static_cast<double>(landscape.rows)),
       early_exaggeration_(options.early_exaggeration.value_or(12)) {
   if (!options.late_start) return;
   const SchedulePosition first = beginning();
@@ -58,7 +88,12 @@ SchedulePosition Schedule::beginning() const {
   // A shorter run keeps the proportions of its phases.
   const int share = std::min(options_.steps.value_or(usual), usual) * preset_.early_steps / usual;
   const int early = options_.early_steps.value_or(share);
-  return {.early_steps = early, .steps = options_.steps.value_or(early + preset_.later_steps)};
+  int steps = early + preset_.later_steps;
+  // The length of `fast` depends on the data, so a late start cannot be chosen to fit it.
+  if (options_.kind == ScheduleKind::fast && options_.late_start) {
+    steps = std::max(steps, std::min(*options_.late_start, latest_start) + least_late_steps);
+  }
+  return {.early_steps = early, .steps = options_.steps.value_or(steps)};
 }
 
 int Schedule::late_start(const SchedulePosition& position) const {
@@ -74,9 +109,8 @@ double Schedule::exaggeration_at(const SchedulePosition& position, int step) con
   return early_exaggeration_ * std::pow(later / early_exaggeration_, 1.0 * since / easing);
 }
 
-bool Schedule::is_settling(const SchedulePosition& position, int step) const {
-  const int cooling = std::min(preset_.cooling_steps, (position.steps - position.early_steps) / 3);
-  return step >= position.early_steps && step >= position.steps - cooling;
+int Schedule::settling_steps(const SchedulePosition& position) const {
+  return std::min(preset_.settling_steps, (position.steps - position.early_steps) / 3);
 }
 
 double Schedule::rate_at(const SchedulePosition& position, int step) const {
@@ -86,20 +120,28 @@ double Schedule::rate_at(const SchedulePosition& position, int step) const {
          exaggeration_at(position, step);
 }
 
-double Schedule::momentum_at(const SchedulePosition& position, int step) const {
-  if (step < position.early_steps) return options_.early_momentum.value_or(preset_.early_momentum);
-  if (options_.momentum) return *options_.momentum;
-  // Detail forms best while it is cool, the map widens quickly only while it is hot, and points
-  // settle among their nearest neighbours once it cools again.
-  if (is_settling(position, step)) return cool_momentum;
-  return std::clamp(1 - preset_.warming / (step - position.early_steps + 1), cool_momentum,
-                    preset_.momentum);
+/// Widening is the slowest of a map's motions, and would take most of the steps. Detail forms
+/// sooner while the map is narrow, so the stretch comes late.
+double Schedule::stretch_at(const SchedulePosition& position, int step) const {
+  const int first =
+      position.early_steps + static_cast<int>(0.45 * (position.steps - position.early_steps));
+  const int end = position.steps - settling_steps(position) * 3 / 4;
+  if (step < first || step >= end || exaggeration_at(position, step) > 1) return 1;
+  // Neighbours cannot follow a quicker stretch, and whoever holds the points back means this too.
+  const double most = 1 + std::min(0.05, options_.max_step / 100);
+  return std::min(std::pow(preset_.stretch, 1.0 / (end - first)), most);
+}
+
+float Schedule::widest_to_stretch() const {
+  return static_cast<float>(usual_width * preset_.stretch);
 }
 
 ScheduledStep Schedule::step_at(const SchedulePosition& position, int ahead) const {
   const int number = position.step + ahead;
   const bool early = number < position.early_steps;
-  const bool settling = is_settling(position, number);
+  const bool settling = !early && number >= position.steps - settling_steps(position);
+  const double momentum = early ? options_.early_momentum.value_or(preset_.early_momentum)
+                                : options_.momentum.value_or(usual_momentum);
   const double exaggeration = exaggeration_at(position, number);
   EdgeUse edges = EdgeUse::all;
   if (options_.kind == ScheduleKind::fast) {
@@ -107,12 +149,13 @@ ScheduledStep Schedule::step_at(const SchedulePosition& position, int ahead) con
     if (early) edges = EdgeUse::strong_scaled;
   }
   const math::UpdateRule rule{static_cast<float>(rate_at(position, number) / rows_),
-                              static_cast<float>(momentum_at(position, number)),
-                              static_cast<float>(options_.max_step)};
+                              static_cast<float>(momentum), static_cast<float>(options_.max_step)};
   const bool hurried = early || (options_.kind == ScheduleKind::fast && !settling);
   Precision precision = hurried ? Precision::moving : Precision::settling;
   if (!settling && exaggeration > 2) precision = Precision::clumped;
-  return {{rule, static_cast<float>(exaggeration), edges}, precision};
+  return {{rule, static_cast<float>(exaggeration), edges,
+           static_cast<float>(stretch_at(position, number))},
+          precision};
 }
 
 int Schedule::steps_until_observation(const SchedulePosition& position) const {
@@ -128,7 +171,7 @@ int Schedule::steps_until_check(const SchedulePosition& position) const {
   // Counted from the end, so that one check opens the last steps. The clumps of the early phase
   // have no detail yet that an error could harm.
   constexpr int interval = 60;
-  constexpr int last_check = 29;
+  const int last_check = preset_.settling_steps - 1;
   const int first = std::max(position.step, position.early_steps) + 1;
   const int offset = (position.steps - last_check - first) % interval;
   return first - position.step + (offset + interval) % interval;
@@ -162,7 +205,7 @@ ScheduleReport Schedule::report(const SchedulePosition& position) const {
           .early_learning_rate = rate_at(position, -1),
           .learning_rate = rate_at(position, std::max(position.step - 1, 0)),
           .early_momentum = options_.early_momentum.value_or(preset_.early_momentum),
-          .momentum = options_.momentum.value_or(preset_.momentum),
+          .momentum = options_.momentum.value_or(usual_momentum),
           .max_step = options_.max_step};
 }
 

@@ -10,26 +10,37 @@ struct ScheduledStep {
   Precision precision = Precision::moving;
 };
 
+/// What the `fast` schedule adapts to.
+struct Landscape {
+  std::size_t rows = 0;
+  int dims = 2;
+  double degrees_of_freedom = 1;
+  double edges_per_row = 0;
+  double perplexity = 0;  ///< the largest; 0 if it is not known
+};
+
 /// What a kind of schedule does where the options are silent.
 struct SchedulePreset {
   int early_steps, later_steps;
-  double early_momentum, momentum;
-  int easing_steps = 0;  ///< over which the exaggeration fades
-  double warming = 0;    ///< t steps into the later phase, momentum is up to 1 - warming / t
-  int cooling_steps = 30;
-  double rate_factor = 1;  ///< in the later phase
+  double early_momentum;
+  int easing_steps = 0;     ///< over which the exaggeration fades
+  int settling_steps = 30;  ///< the last ones, which take precise forces
+  double rate_factor = 1;   ///< in the later phase
   /// An edge is strong from this share of the mean weight up.
   double strong_share = 0;
+  double stretch = 1;  ///< of the map, in all, before it settles
 };
 
 /// The settings of every step, as a function of the position in the schedule.
 class Schedule {
  public:
   /// Throws InputError for a late start outside the run.
-  Schedule(const ScheduleOptions& options, std::size_t rows);
+  Schedule(const ScheduleOptions& options, const Landscape& landscape);
 
   SchedulePosition beginning() const;
   double strong_share() const { return preset_.strong_share; }
+  /// A map that is as wide as this is not stretched, whatever its step says.
+  float widest_to_stretch() const;
   /// The step that is `ahead` steps after the next one.
   ScheduledStep step_at(const SchedulePosition& position, int ahead) const;
 
@@ -47,8 +58,8 @@ class Schedule {
   int late_start(const SchedulePosition& position) const;
   double exaggeration_at(const SchedulePosition& position, int step) const;
   double rate_at(const SchedulePosition& position, int step) const;
-  double momentum_at(const SchedulePosition& position, int step) const;
-  bool is_settling(const SchedulePosition& position, int step) const;
+  double stretch_at(const SchedulePosition& position, int step) const;
+  int settling_steps(const SchedulePosition& position) const;
 
   ScheduleOptions options_;
   SchedulePreset preset_;

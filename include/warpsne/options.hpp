@@ -54,9 +54,9 @@ struct SearchOptions {
 
 /// Unset values come from the schedule's kind; the report holds the values used.
 struct ScheduleOptions {
-  /// `fast`: 90 + 180 steps (90 + 350 under 20,000 rows), with weak edges refreshed every few
-  /// steps. `classic`: 250 + 500 steps over every edge. `opt_sne`: ends both phases by watching
-  /// the cost.
+  /// `fast`: 160 to 450 steps, as the data needs, which stretch the map and refresh weak edges only
+  /// now and then. `classic`: 250 + 500 steps over every edge. `opt_sne`: ends both phases by
+  /// watching the cost.
   ScheduleKind kind = ScheduleKind::fast;
   /// All steps, those of the early phase included. For `opt_sne`, the most allowed.
   std::optional<int> steps;
@@ -70,12 +70,12 @@ struct ScheduleOptions {
   std::optional<int> late_start;
   /// In the convention of openTSNE and FIt-SNE, which is four times scikit-learn's number.
   /// Unset, each step uses the number of rows divided by its exaggeration, and the later
-  /// phase of `fast` three times that.
+  /// phase of `fast` up to three times that.
   std::optional<double> learning_rate;
   std::optional<double> early_momentum;
   /// Momentum in every step after the early phase.
   std::optional<double> momentum;
-  /// The farthest that a point moves in one step, in map units.
+  /// The farthest that forces move a point in one step, in map units.
   double max_step = 5;
 };
 

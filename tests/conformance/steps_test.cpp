@@ -63,13 +63,16 @@ reference::Motion true_step(const Scene& scene, const reference::Rows& original,
         reference::sum(scene.edges[i]) / (scene.damp_hubs ? 1 : reference::sum(original[i]));
     for (double& value : gradient[i]) value /= std::max(1.0, growth);
   }
+  const Table before = motion.positions;
   reference::move(motion, gradient, step.rule.rate, step.rule.momentum, step.rule.max_step);
   const reference::Box box = reference::bounding_box(scene.targets());
-  for (reference::Vector& position : motion.positions) {
+  for (std::size_t i = 0; i < before.size(); ++i) {
+    reference::Vector& position = motion.positions[i];
     for (std::size_t d = 0; d < position.size(); ++d) {
+      const double centre = (box.low[d] + box.high[d]) / 2;
       position[d] = anchored ? std::clamp(position[d], box.low[d] - scene.anchor_margin,
                                           box.high[d] + scene.anchor_margin)
-                             : position[d] - (box.low[d] + box.high[d]) / 2;
+                             : position[d] - centre + (step.stretch - 1) * (before[i][d] - centre);
     }
   }
   return motion;
@@ -162,6 +165,13 @@ TEST_P(Conformance, AStepMatchesTheOracle) {
                          scene.tolerance);
       }
     }
+  }
+}
+
+TEST_P(Conformance, AStepStretchesTheMapAboutItsCentre) {
+  for (const Scene& scene : all_scenes()) {
+    expect_true_step(*scene.open(backend()), scene, scene.edges,
+                     {{0.7F, 0.8F, 5}, 1, EdgeUse::all, 1.25F}, scene.tolerance);
   }
 }
 

@@ -153,7 +153,7 @@ def test_other_kinds_of_job_resume_too(warpsne, blobs, tmp_path, way):
 
 def test_sample_to_full_survives_a_kill_in_any_phase(warpsne, blobs, tmp_path):
     np.save(tmp_path / "x.npy", blobs(3000)[0])
-    job = ("embed", "x.npy", "--sample", 500, "--steps", 100)
+    job = ("embed", "x.npy", "--sample", 500, "--steps", 1000)
     warpsne(*job, "-o", "plain.npy")
     assert "time limit" in warpsne(*job, *SAVED, "--time-limit", 0, code=75).stderr
     for pattern in ("writer.lock", "checkpoint/outset/*", "checkpoint/step_*/*"):

@@ -84,6 +84,7 @@ struct Step {
   math::UpdateRule rule;
   float exaggeration = 1;
   EdgeUse edges = EdgeUse::all;
+  float stretch = 1;  ///< of the whole map; 1 if there are anchors
 };
 
 struct Advance {
@@ -118,9 +119,10 @@ class Stepper {
   virtual void save(const StepperState<float>& state) = 0;
 
   /// Takes the steps in order, and stops before the first one whose starting extent is outside
-  /// the plan's range. A step takes all forces from the old positions, applies math::update, and
-  /// subtracts the centre of the old bounding box. The bytes depend on the state, the plan and
-  /// the steps alone, not on how steps are batched or on what was evaluated in between.
+  /// the plan's range. A step takes all forces from the old positions, stretches those about
+  /// the centre of their bounding box, which becomes the origin, and applies math::update. The
+  /// bytes depend on the state, the plan and the steps alone, not on how steps are batched or on
+  /// what was evaluated in between.
   /// A heartbeat may come only before the first step has changed anything.
   virtual Advance advance(const RepulsionPlan& plan, std::span<const Step> steps) = 0;
 

@@ -1,0 +1,50 @@
+// What the fast schedule adapts to, and that it ends no worse than the classic one.
+
+#include "tests/engine/jobs.hpp"
+
+namespace warpsne::test {
+namespace {
+
+double cost_under(ScheduleKind kind, MatrixView data, Options options) {
+  options.descent.schedule.kind = kind;
+  return checked_embed(data, options).cost.total;
+}
+
+TEST(FastSchedule, EndsAsLowAsTheClassicOneWhateverTheTails) {
+  const Matrix data = blobs(2000);  // Overlapping blobs would have rival minima.
+  for (const double degrees_of_freedom : {0.3, 1.0, 2.0, 5.0, 100.0}) {
+    Options options = defaults();
+    options.descent.degrees_of_freedom = degrees_of_freedom;
+    EXPECT_LT(cost_under(ScheduleKind::fast, data, options),
+              cost_under(ScheduleKind::classic, data, options) + 0.02)
+        << degrees_of_freedom;
+  }
+}
+
+TEST(FastSchedule, GivesNoiseMoreStepsAndEndsAsLow) {
+  const Matrix data = noise(4000, 50);
+  const Embedding hard = checked_embed(data);
+  EXPECT_GT(hard.report.descent.schedule.steps,
+            checked_embed(noise(4000, 3)).report.descent.schedule.steps);
+  EXPECT_LT(hard.cost.total, cost_under(ScheduleKind::classic, data, defaults()) + 0.01);
+}
+
+TEST(FastSchedule, StopsStretchingAMapThatIsWideAlready) {
+  const Matrix data = blobs(3000);
+  const Matrix start = affine(checked_embed(data).map, 8);
+  Options options = defaults();
+  options.start = {StartKind::supplied, start};
+  options.descent.schedule.early_steps = 0;
+  const auto [low, high] = std::ranges::minmax(start.values());
+  EXPECT_LT(checked_embed(data, options).report.descent.extent, 1.2 * (high - low));
+}
+
+TEST(FastSchedule, RunsOnPastALateStart) {
+  Options options = defaults();
+  options.descent.schedule.late_exaggeration = 2;
+  options.descent.schedule.late_start = 500;
+  EXPECT_EQ(checked_embed(blobs(200), options).report.descent.schedule.steps, 550);
+}
+
+}  // namespace
+}  // namespace warpsne::test
