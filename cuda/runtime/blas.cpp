@@ -1,5 +1,6 @@
 #include "cuda/runtime/blas.hpp"
 
+#include "cuda/runtime/recording.hpp"
 #include "warpsne/errors.hpp"
 
 namespace warpsne::gpu {
@@ -21,6 +22,7 @@ void check_blas(cublasStatus_t status, const std::string& action) {
 void Blas::start() {
   workspace_ = Array<std::byte>(device_, workspace_bytes);
   const std::string action = "prepare matrix products";
+  const auto alone = lock_captures();
   cublasHandle_t handle = nullptr;
   check_blas(cublasCreate(&handle), action);
   decltype(handle_) owned(handle);

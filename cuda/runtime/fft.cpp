@@ -4,6 +4,7 @@
 #include <array>
 #include <system_error>
 
+#include "cuda/runtime/recording.hpp"
 #include "warpsne/errors.hpp"
 
 namespace warpsne::gpu {
@@ -28,6 +29,7 @@ Fft::Fft(const Device& device, int dims, int length)
 
 Fft::Plan Fft::make_plan(const Device& device, int dims, int length, cufftType type) {
   const std::string action = "plan a transform of length " + std::to_string(length);
+  const auto alone = lock_captures();
   cufftHandle handle = 0;
   check_fft(cufftCreate(&handle), action);
   Plan plan(handle);

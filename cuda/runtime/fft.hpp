@@ -44,7 +44,7 @@ class FftCache {
 
   /// Plans these lengths on another thread, until `get` or `stop_planning` is called.
   void plan_ahead(int dims, std::vector<int> lengths);
-  /// Waits for the plan in the making, since planning could spoil a capture.
+  /// Waits for the plan in the making.
   void stop_planning() noexcept;
   const Fft& get(int dims, int length);
 

@@ -2,7 +2,13 @@
 
 namespace warpsne::gpu {
 
+std::unique_lock<std::mutex> lock_captures() {
+  static std::mutex captures;
+  return std::unique_lock(captures);
+}
+
 Recording::Recording(const Device& device, const std::function<void()>& queue_work) {
+  const auto alone = lock_captures();
   // Thread-local capture lets other threads do anything meanwhile but wait for the whole card.
   check(cudaStreamBeginCapture(device.stream(), cudaStreamCaptureModeThreadLocal), "begin a graph");
   cudaGraph_t captured = nullptr;

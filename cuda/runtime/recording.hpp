@@ -1,10 +1,15 @@
 #pragma once
 
 #include <functional>
+#include <mutex>
 
 #include "cuda/runtime/device.hpp"
 
 namespace warpsne::gpu {
+
+/// A library that sets itself up may wait for the whole card, which fails while any thread
+/// captures. So each of the two holds this lock.
+std::unique_lock<std::mutex> lock_captures();
 
 /// Work captured once as a CUDA graph, to be replayed with a single call.
 class Recording {

@@ -206,7 +206,6 @@ void Mesh<Dims>::make_room(Array<T>& array, std::size_t size) {
 
 template <int Dims>
 void Mesh<Dims>::prepare(const detail::RepulsionPlan& plan) {
-  ffts_.stop_planning();
   if (fft_ != nullptr && same_forces(plan, plan_)) return fft_->use_work_area(work_.data());
   fft_ = nullptr;
   plan_ = plan;

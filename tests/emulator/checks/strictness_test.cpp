@@ -8,7 +8,6 @@
 #include <thread>
 #include <vector>
 
-#include "cuda/runtime/fft.hpp"
 #include "cuda/runtime/recording.hpp"
 #include "cuda/runtime/sum.cuh"
 #include "tests/emulator/machine/machine.hpp"
@@ -197,8 +196,18 @@ TEST_F(Strictness, ATransformNeedsAStreamAWorkAreaAndItsTables) {
 }
 
 TEST_F(Strictness, PlanningNeedsACardAndSpoilsACaptureOnAnyThread) {
-  const auto plan = [&] { const Fft fft(device_, 1, 32); };
-  std::thread([&] { EXPECT_THROW(plan(), DeviceError); }).join();
+  const auto plan = [] {
+    cufftHandle handle = 0;
+    long long length = 32;
+    std::size_t bytes = 0;
+    cufftCreate(&handle);
+    cufftSetAutoAllocation(handle, 0);
+    const cufftResult result =
+        cufftMakePlanMany64(handle, 1, &length, nullptr, 1, 0, nullptr, 1, 0, CUFFT_R2C, 1, &bytes);
+    cufftDestroy(handle);
+    return result;
+  };
+  std::thread([&] { EXPECT_NE(plan(), CUFFT_SUCCESS); }).join();
   const auto plan_elsewhere = [&] {
     std::thread([&] {
       const CurrentCard card;
