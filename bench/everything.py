@@ -36,6 +36,7 @@ def parse_options() -> argparse.Namespace:
     add("--judge", type=Path, help="another scoring script with the interface of quality.py")
     add("--device", choices=("cpu", "cuda"), default="cpu")
     add("--repeats", type=int, default=5, help="the most runs of a quick call; the best counts [5]")
+    add("--patience", type=float, default=0.25, help="seconds after which none is repeated [0.25]")
     add("--keep", action="store_true", help="keep the earlier rows that this run does not repeat")
     add("--prepare", action="store_true", help="only make the input files")
     add("--cache", type=Path, default=common.CACHE, help="folder for the input files")
@@ -114,3 +115,5 @@ if __name__ == "__main__":
         main()
     except RuntimeError as error:
         sys.exit(str(error))
+    except KeyboardInterrupt:
+        sys.exit("Stopped. The rows so far are saved, and --keep adds to them.")

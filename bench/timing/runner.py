@@ -18,9 +18,6 @@ from timing.rates import Rates
 from timing.table import Row
 from timing.workspace import Workspace
 
-PATIENCE = 0.25
-"""Seconds after which a call is not repeated."""
-
 
 def _sizes(path: Path) -> list[int]:
     files = path.rglob("*") if path.is_dir() else [path]
@@ -65,7 +62,7 @@ class Runner:
             "out": self.out,
             "kept_map": self.options.output / "maps" / f"{self._name(feature, 'warpsne')}.npy",
             "repeats": self.options.repeats,
-            "patience": PATIENCE,
+            "patience": self.options.patience,
         }
 
     def _time(self, feature: Feature, interface: str) -> tuple[Timing, list[int]]:

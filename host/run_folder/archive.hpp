@@ -45,9 +45,18 @@ class Archive {
   template <class T>
   void put(const std::string& name, std::span<const T> values,
            std::vector<std::size_t> shape = {}) {
+    enter(name, write(name, values, std::move(shape)));
+  }
+  /// The two halves of `put`. Several threads may write at once.
+  template <class T>
+  Json write(const std::string& name, std::span<const T> values,
+             std::vector<std::size_t> shape = {}) const {
     if (shape.empty()) shape = {values.size()};
     write_npy(folder_ / (name + ".npy"), values, shape);
-    index_["arrays"][name + ".npy"] = describe(shape, std::as_bytes(values));
+    return describe(shape, std::as_bytes(values));
+  }
+  void enter(const std::string& name, Json written) {
+    index_["arrays"][name + ".npy"] = std::move(written);
   }
   void put(const std::string& name, MatrixView matrix);
   /// As NAME_offsets, NAME_indices and NAME_values.

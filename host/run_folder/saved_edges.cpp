@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <future>
 
 namespace warpsne::detail {
 namespace {
@@ -13,11 +14,35 @@ std::string slab_name(const char* part, std::uint64_t first_entry) {
   return fmt::format("edges_{}_{}", part, first_entry);
 }
 
+/// Writes one slab while the next is fetched, since writing is mostly waiting for the disk.
 template <class T>
-void put_slab(Archive& archive, const std::string& name, const std::vector<T>& values) {
-  archive.put<T>(name, values);
-  archive.forget(name);
-}
+class SlabWriter {
+ public:
+  explicit SlabWriter(Archive& archive) : archive_(archive) {}
+
+  /// Swaps `values` for those of the slab before.
+  void begin(const std::string& name, std::vector<T>& values) {
+    finish();
+    name_ = name;
+    values_.swap(values);
+    // Deferred if no thread can be started.
+    written_ = std::async(std::launch::async | std::launch::deferred, [this] {
+      Json written = archive_.write<T>(name_, values_);
+      archive_.forget(name_);
+      return written;
+    });
+  }
+
+  void finish() {
+    if (written_.valid()) archive_.enter(name_, written_.get());
+  }
+
+ private:
+  Archive& archive_;
+  std::string name_;
+  std::vector<T> values_;
+  std::future<Json> written_;  ///< last, so that its destructor waits before the rest goes
+};
 
 template <class T>
 Buffer<T> get_slabs(const Archive& archive, const char* part, std::uint64_t entries) {
@@ -39,16 +64,20 @@ void put_edges(Archive& archive, Backend& backend, const Edges& edges) {
   archive.put<std::uint64_t>("edges_offsets", offsets);
   std::vector<Index> indices;
   std::vector<float> weights;
+  SlabWriter<Index> index_writer(archive);
+  SlabWriter<float> weight_writer(archive);
   for (const std::uint64_t* first = offsets.begin(); *first < edges.count;) {
     const std::uint64_t* last =
         std::ranges::lower_bound(offsets, std::min(*first + slab_entries, edges.count));
     indices.resize(*last - *first);
     weights.resize(indices.size());
     backend.download_rows(edges, first - offsets.begin(), {first, last + 1}, indices, weights);
-    put_slab(archive, slab_name("indices", *first), indices);
-    put_slab(archive, slab_name("values", *first), weights);
+    index_writer.begin(slab_name("indices", *first), indices);
+    weight_writer.begin(slab_name("values", *first), weights);
     first = last;
   }
+  index_writer.finish();
+  weight_writer.finish();
 }
 
 SparseMatrix get_edges(const Archive& archive, std::size_t rows, std::size_t cols) {
