@@ -1,7 +1,7 @@
 """The least time that a feature could take, by a simple model. Each docstring is printed.
 
-A floor leaves out all but the plainest work, so no program reaches it: it ranks features, and does
-not promise what tuning would gain.
+A floor leaves out all but the plainest work, in single precision. It ranks features: it neither
+promises what tuning would gain, nor binds a method that skips some of that work.
 """
 
 from collections.abc import Callable
