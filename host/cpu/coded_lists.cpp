@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "host/cpu/lists.hpp"
+#include "host/cpu/pages.hpp"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "host/cpu/coded_lists.cpp"
@@ -129,7 +130,7 @@ struct CodedDistances {
     for (int v = 0; v < Vectors; ++v) {
       const std::size_t at = point + v * lanes;
       points[v] = tiles + at / widest * tile_words + at % widest;
-#pragma GCC unroll 4
+#pragma GCC unroll 8
       for (int q = 0; q < Queries; ++q) dots[q][v] = row(v, CodedLists::bias);
     }
     const std::uint8_t* first = bytes + m * stride;
@@ -138,7 +139,7 @@ struct CodedDistances {
       Integers values[Vectors];
 #pragma GCC unroll 4
       for (int v = 0; v < Vectors; ++v) values[v] = row(v, CodedLists::values + quad);
-#pragma GCC unroll 4
+#pragma GCC unroll 8
       for (int q = 0; q < Queries; ++q) {
         std::int32_t four = 0;
         hwy::CopyBytes<4>(first + q * stride + 4 * quad, &four);
@@ -151,7 +152,7 @@ struct CodedDistances {
     for (int v = 0; v < Vectors; ++v) {
       const Floats step = hn::BitCast(floats, row(v, CodedLists::step));
       const Floats length = hn::BitCast(floats, row(v, CodedLists::length));
-#pragma GCC unroll 4
+#pragma GCC unroll 8
       for (int q = 0; q < Queries; ++q) {
         distances[q][v] = hn::MulAdd(hn::Mul(hn::ConvertTo(floats, dots[q][v]), step),
                                      hn::Set(floats, queries[m + q].factor),
@@ -175,7 +176,7 @@ void scan_codes(const Scan& scan, std::span<const Index> members, const CodedLis
                                bytes,
                                stride,
                                queries};
-  ListVisit(scan, members, measure).run(lists.first_slot[list], lists.size_of(list));
+  ListVisit(scan, members, measure).run(lists.first_slot[list], lists.size_of(list), lists.cols);
 }
 
 /// The squared distances from a query to `lanes` rows.
@@ -240,6 +241,8 @@ HWY_EXPORT(scan_codes);
 HWY_EXPORT(measure_exactly);
 HWY_EXPORT(farthest);
 
+bool CodedLists::available() { return HWY_DYNAMIC_DISPATCH(can_scan_codes)(); }
+
 bool CodedLists::serve(const detail::Search& search, const HostLists& lists) {
   constexpr std::size_t fewest_cols = 16;
   constexpr std::size_t most_cols = 1 << 15;  // Sums of more could overflow.
@@ -247,7 +250,7 @@ bool CodedLists::serve(const detail::Search& search, const HostLists& lists) {
   // Measuring the shortlist again must cost less than the codes save.
   const bool pays = lists.scanned_by(search) * cols >= (search.k + 16) * (12 * cols + 1000);
   return search.listed != nullptr && search.norm == detail::Norm::squared_euclidean && pays &&
-         cols >= fewest_cols && cols <= most_cols && HWY_DYNAMIC_DISPATCH(can_scan_codes)();
+         cols >= fewest_cols && cols <= most_cols && available();
 }
 
 std::size_t CodedLists::spare_for(std::size_t k) { return 4 + k / 8; }
@@ -259,6 +262,7 @@ CodedLists::CodedLists(const Workers& workers, const HostLists& source, MatrixVi
       stride(round_up(lists.cols, widest)),
       means(lists.count() * stride),
       tiles(lists.first_tile.back() * tile_words()) {
+  claim_pages(workers, {bytes_of(tiles)});
   workers.each(lists.count(), [&](std::size_t list, int) {
     HWY_DYNAMIC_DISPATCH(code_list)(*this, list);
   });

@@ -20,7 +20,9 @@ struct CodedLists {
     values,  ///< the first of the rows that hold four columns each
   };
 
-  /// Whether this search allows codes, and they pay on this processor.
+  /// Whether this processor can scan them.
+  static bool available();
+  /// Whether they are available, and this search allows them and gains by them.
   static bool serve(const detail::Search& search, const HostLists& lists);
   /// How many candidates beyond k are measured exactly.
   static std::size_t spare_for(std::size_t k);

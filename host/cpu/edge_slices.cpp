@@ -5,6 +5,7 @@
 #include <cmath>
 #include <numeric>
 
+#include "host/cpu/pages.hpp"
 #include "warpsne/detail/math/edge_weights.hpp"
 
 #ifndef WARPSNE_CPU_ROW_SPLIT
@@ -180,6 +181,16 @@ class BlockFill {
   std::vector<float> weights_;
 };
 
+void claim_blocks(const Workers& workers, const EdgeTier (&tiers)[2], std::size_t first,
+                  std::size_t end) {
+  const auto part = [&](const EdgeTier& tier, const auto& buffer) {
+    return bytes_of(buffer, tier.offsets[first * slices_per_block],
+                    tier.offsets[end * slices_per_block]);
+  };
+  claim_pages(workers, {part(tiers[0], tiers[0].indices), part(tiers[0], tiers[0].weights),
+                        part(tiers[1], tiers[1].indices), part(tiers[1], tiers[1].weights)});
+}
+
 void discard_rows(HostEdges& edges, std::size_t rows) {
   edges.graph->indices.discard_first(rows * edges.graph->k);
   edges.graph->values.discard_first(rows * edges.graph->k);
@@ -202,11 +213,12 @@ EdgeSlices::EdgeSlices(const Workers& workers, std::shared_ptr<HostEdges> edges,
   original_unit_ = unit_ = largest > 0 ? std::ldexp(1.0F, std::ilogb(largest) - 14) : 1;
 
   // Each wave frees the rows that it has read, so short ones keep the peak low.
-  const std::size_t wave = 8 * static_cast<std::size_t>(workers.threads());
+  const std::size_t wave = std::max<std::size_t>(8 * workers.threads(), blocks_ / 32);
   const BlockFill prototype(*edges, heaviest.data(), setup.strong_threshold, 1 / unit_);
   std::vector<BlockFill> scratch(workers.threads(), prototype);
   for (std::size_t first = 0; first < blocks_; first += wave) {
     const std::size_t end = std::min(blocks_, first + wave);
+    claim_blocks(workers, tiers_, first, end);
     workers.share(1, 4, 4)
         .share(first, end, blocks_)
         .each(end - first,

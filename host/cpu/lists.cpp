@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "host/cpu/pages.hpp"
 #include "host/cpu/stages.hpp"
 
 #undef HWY_TARGET_INCLUDE
@@ -42,7 +43,7 @@ struct ExactDistances {
       const std::size_t at = point + v * lanes;
       points[v] = tiles + at / widest * widest * cols + at % widest;
     }
-#pragma GCC unroll 4
+#pragma GCC unroll 8
     for (int q = 0; q < Queries; ++q) {
       rows[q] = queries + members[m + q] * stride;
 #pragma GCC unroll 4
@@ -54,9 +55,9 @@ struct ExactDistances {
       for (int v = 0; v < Vectors; ++v) {
         values[v] = hn::Load(floats, points[v] + j * widest);
         // The next tile's, which a list with few visitors would otherwise wait for.
-        __builtin_prefetch(points[v] + j * widest + tile_vectors * lanes * cols, 0, 2);
+        __builtin_prefetch(points[v] + j * widest + Vectors * lanes * cols, 0, 2);
       }
-#pragma GCC unroll 4
+#pragma GCC unroll 8
       for (int q = 0; q < Queries; ++q) {
         const Floats query = hn::Set(floats, rows[q][j]);
 #pragma GCC unroll 4
@@ -73,7 +74,8 @@ void scan_in_norm(const Scan& scan, std::span<const Index> members, const HostLi
                   std::size_t list) {
   const ExactDistances<N> measure{lists.tiles_of(list), lists.cols, scan.queries, scan.stride,
                                   members.data()};
-  ListVisit(scan, members, measure).run(lists.first_slot[list], lists.size_of(list));
+  ListVisit(scan, members, measure)
+      .run(lists.first_slot[list], lists.size_of(list), lists.cols * sizeof(float));
 }
 
 void scan_floats(const Scan& scan, std::span<const Index> members, const HostLists& lists,
@@ -119,6 +121,7 @@ std::shared_ptr<HostLists> make_lists(const Workers& workers, MatrixView points,
     tiles.push_back(tiles.back() + divide_up(slots[list + 1] - slots[list], widest));
   }
   lists->tiles = Buffer<float>(tiles.back() * widest * points.cols);
+  claim_pages(workers, {bytes_of(lists->tiles)});
   const std::vector<float> padding(points.cols, INFINITY);
   workers.blocks(tiles.back(), 256, [&](std::size_t begin, std::size_t end, int) {
     for (std::size_t tile = begin; tile < end; ++tile) {

@@ -9,6 +9,7 @@
 
 #include "host/cpu/coded_lists.hpp"
 #include "host/cpu/lists.hpp"
+#include "host/cpu/pages.hpp"
 #include "host/cpu/stages.hpp"
 
 namespace warpsne::cpu {
@@ -187,6 +188,7 @@ std::shared_ptr<HostGraph> search(const Workers& workers, MatrixView queries,
     codes.emplace(workers.quiet(), lists, static_cast<const HostPoints&>(*search.listed).view);
   }
   auto graph = std::make_shared<HostGraph>(groups.back(), search.k);
+  claim_pages(workers, {bytes_of(graph->indices), bytes_of(graph->values)});
   std::vector<std::unique_ptr<ChunkSearch>> scratch(workers.threads());
   workers.each(chunks.size() - 1, [&](std::size_t chunk, int thread) {
     auto& own = scratch[thread];

@@ -40,14 +40,15 @@ class ListVisit {
   ListVisit(const Scan& scan, std::span<const Index> members, const Measure& measure)
       : scan_(scan), members_(members), measure_(measure) {}
 
-  HWY_INLINE void run(Index first_slot, std::size_t size) const {
+  HWY_INLINE void run(Index first_slot, std::size_t size, std::size_t point_bytes) const {
+    // Long rows get narrower tiles, which stay in the first-level cache, and more queries at once.
+    const bool narrow = tile_vectors * lanes * point_bytes > 20'000;
     std::size_t point = 0;
-    for (; point + (tile_vectors - 1) * lanes < size; point += tile_vectors * lanes) {
+    for (; !narrow && point + (tile_vectors - 1) * lanes < size; point += tile_vectors * lanes) {
       compare_all<tile_vectors>(point, first_slot + static_cast<Index>(point));
     }
-    if (tile_vectors > 2 && point + lanes < size) {
+    for (; point + lanes < size; point += 2 * lanes) {
       compare_all<2>(point, first_slot + static_cast<Index>(point));
-      point += 2 * lanes;
     }
     if (point < size) compare_all<1>(point, first_slot + static_cast<Index>(point));
   }
@@ -61,6 +62,9 @@ class ListVisit {
     for (std::size_t m = 0; m < members_.size();) {
       const std::size_t end = std::min(members_.size(), m + Hits::most_members);
       std::size_t count = 0;
+      if constexpr (Vectors == 2 && tile_vectors == 4) {
+        for (; m + 8 <= end; m += 8) self.compare<8, Vectors>(m, point, hits, count);
+      }
       for (; m + 4 <= end; m += 4) self.compare<4, Vectors>(m, point, hits, count);
       if (m + 2 <= end) self.compare<2, Vectors>(std::exchange(m, m + 2), point, hits, count);
       if (m < end) self.compare<1, Vectors>(m++, point, hits, count);
@@ -73,7 +77,7 @@ class ListVisit {
   HWY_INLINE void compare(std::size_t m, std::size_t point, Hits& hits, std::size_t& count) const {
     Floats distances[Queries][Vectors];
     measure_(m, point, distances);
-#pragma GCC unroll 4
+#pragma GCC unroll 8
     for (int q = 0; q < Queries; ++q) {
       const Index member = members_[m + q];
       const Floats threshold = hn::Set(floats, scan_.shortlists[member].threshold);

@@ -9,6 +9,7 @@
 #include <cstring>
 #include <numeric>
 
+#include "host/cpu/pages.hpp"
 #include "host/cpu/stages.hpp"
 
 namespace warpsne::cpu {
@@ -267,6 +268,7 @@ std::shared_ptr<HostEdges> symmetrise(const Workers& workers, std::shared_ptr<Ho
     const auto place_of = [&](std::size_t block) {
       return used + reversal.offset(block) - reversal.offset(first);
     };
+    claim_pages(workers, {bytes_of(edges->further, used, place_of(end))});
     reversal.send(workers.share(2 * wave + 1, 2 * wave + 2, parts), wave,
                   edges->further.data() + used);
     workers.share(2 * wave + 2, 2 * wave + 3, parts)
