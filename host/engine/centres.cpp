@@ -53,13 +53,13 @@ class Assigner final : public faiss::Index {
   std::optional<Centres> centres_;
 };
 
-/// FAISS's loops take OpenMP's default number of threads.
-class DefaultThreads {
+/// FAISS's loops are short, and OpenMP threads would spin after them and not survive a fork.
+class OneOpenMpThread {
  public:
-  explicit DefaultThreads(int threads) { omp_set_num_threads(threads); }
-  DefaultThreads(const DefaultThreads&) = delete;
-  DefaultThreads& operator=(const DefaultThreads&) = delete;
-  ~DefaultThreads() { omp_set_num_threads(before_); }
+  OneOpenMpThread() { omp_set_num_threads(1); }
+  OneOpenMpThread(const OneOpenMpThread&) = delete;
+  OneOpenMpThread& operator=(const OneOpenMpThread&) = delete;
+  ~OneOpenMpThread() { omp_set_num_threads(before_); }
 
  private:
   int before_ = omp_get_max_threads();
@@ -190,7 +190,7 @@ Matrix train_centres(Context& context, const Points& points, Norm norm, std::siz
   parameters.seed = static_cast<int>(math::mix(seed) >> 40);
   faiss::Clustering clustering(static_cast<int>(points.cols), static_cast<int>(count), parameters);
   Assigner assigner(context, *training, regions, norm);
-  const DefaultThreads threads(context.workers().threads());
+  const OneOpenMpThread alone;
   clustering.train(static_cast<FaissId>(rows.size()), values.data(), assigner);
   return Matrix(MatrixView{clustering.centroids.data(), count, points.cols});
 }

@@ -1,19 +1,14 @@
 #include "warpsne/detail/parallel.hpp"
 
-#include <omp.h>
-#include <pthread.h>
-
 #include <atomic>
 #include <exception>
+
+#include "host/engine/crew.hpp"
 
 namespace warpsne::detail {
 
 Workers::Workers(int threads, Heartbeat heartbeat)
-    : threads_(threads), heartbeat_(std::move(heartbeat)) {
-  // A child of fork() would wait for ever on the parent's idle pool, so close the pool first.
-  [[maybe_unused]] static const int registered =
-      pthread_atfork([] { omp_pause_resource_all(omp_pause_soft); }, nullptr, nullptr);
-}
+    : threads_(threads), heartbeat_(std::move(heartbeat)) {}
 
 Workers Workers::share(std::size_t begin, std::size_t end, std::size_t total) const {
   if (!heartbeat_) return *this;
@@ -27,9 +22,7 @@ void Workers::each(std::size_t tasks, const std::function<void(std::size_t, int)
   std::atomic<std::size_t> next = 0;
   std::atomic<bool> failed = false;
   std::exception_ptr failure;
-#pragma omp parallel num_threads(threads_) if (tasks > 1)
-  {
-    const int thread = omp_get_thread_num();
+  run_with_helpers(tasks > 1 ? threads_ : 1, [&](int thread) {
     try {
       for (std::size_t task = next++; task < tasks && !failed; task = next++) {
         if (thread == 0 && heartbeat_) {
@@ -40,7 +33,7 @@ void Workers::each(std::size_t tasks, const std::function<void(std::size_t, int)
     } catch (...) {
       if (!failed.exchange(true)) failure = std::current_exception();
     }
-  }
+  });
   if (failure) std::rethrow_exception(failure);
 }
 

@@ -167,6 +167,13 @@ def test_asking_for_a_missing_gpu_fails_with_the_remedy(warpsne):
     assert os.listdir(warpsne.folder) == ["x.npy"]
 
 
+def test_the_instruction_set_can_be_capped(warpsne, blobs):
+    np.save(warpsne.folder / "x.npy", blobs(300)[0])
+    assert "512" not in report_of(warpsne, env={"WARPSNE_SIMD": "avx2"})["device_name"]
+    message = warpsne.refuses("embed", "x.npy", "-o", "other.npy", env={"WARPSNE_SIMD": "sse"})
+    assert "WARPSNE_SIMD is 'sse'" in message
+
+
 def test_auto_falls_back_to_the_cpu_and_says_why(warpsne, blobs):
     np.save(warpsne.folder / "x.npy", blobs(60_000, 3)[0])
     env = {"WARPSNE_CUDA_MODULE": "/absent/module.so"}

@@ -182,7 +182,7 @@ TEST(Threads, OneOptionGovernsEveryPhase) {
     Options options = with_every_phase();
     options.resources.threads = 1;
     const Report report = embed(blobs(6000, 20), options).report;
-    // OpenMP keeps every thread that it has started.
+    // Every thread that has been started is kept.
     const std::filesystem::directory_iterator threads("/proc/self/task");
     return report.threads == 1 && std::distance(begin(threads), end(threads)) == 1;
   });

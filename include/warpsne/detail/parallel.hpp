@@ -10,7 +10,7 @@
 
 namespace warpsne::detail {
 
-/// Runs loops on OpenMP threads. Results repeat if tasks write apart and their cut is fixed.
+/// Runs loops on several threads. Results repeat if tasks write apart and their cut is fixed.
 class Workers {
  public:
   explicit Workers(int threads, Heartbeat heartbeat = {});
