@@ -107,13 +107,17 @@ HWY_INLINE void sum_slice(const EdgePull& pull, std::size_t slice, BlockForces& 
     for (Floats& sum : parts[v].sums) sum = hn::Zero(floats);
   }
 
-  constexpr std::size_t read_ahead = 1024;
+  // From memory to the second-level cache, and from there to the first.
+  constexpr std::size_t far_ahead = 4096;
+  constexpr std::size_t near_ahead = 256;
   const float* targets = pull.targets.records.data();
   const Index* indices = tier.indices.data();
   const hwy::float16_t* weights = tier.active();
   for (std::size_t e = tier.offsets[slice], end = tier.offsets[slice + 1]; e < end; e += widest) {
-    __builtin_prefetch(indices + e + read_ahead);
-    __builtin_prefetch(weights + e + read_ahead);
+    __builtin_prefetch(indices + e + far_ahead, 0, 2);
+    __builtin_prefetch(weights + e + far_ahead, 0, 2);
+    __builtin_prefetch(indices + e + near_ahead);
+    __builtin_prefetch(weights + e + near_ahead);
 #pragma GCC unroll 4
     for (std::size_t v = 0; v < vectors; ++v) {
       parts[v].add(targets, indices + e + v * lanes, weights + e + v * lanes, pull);

@@ -160,15 +160,20 @@ class CpuStepper final : public detail::Stepper {
     std::swap(positions_, next_);
     Box box;
     for (const Box& part : boxes_) box.include(part);
-    adopt(split_.shared() ? gather_positions() : box);
+    adopt(split_.shared() ? gather_positions(box) : box);
   }
 
   /// Returns the bounding box of all ranks' rows.
-  Box gather_positions() {
+  Box gather_positions(const Box& own) {
     const std::size_t record = record_size(dims_);
     std::copy_n(positions_.at(0), positions_.count * record, everyone_.at(split_.first()));
     split_.gather<float>(everyone_.records, record);
-    return settle_all(workers_, everyone_, nullptr);
+    std::vector<Box> boxes(split_.cluster->size(), own);
+    std::vector<std::size_t> one_each(boxes.size() + 1);
+    std::iota(one_each.begin(), one_each.end(), 0);
+    split_.cluster->gather(boxes.data(), sizeof(Box), one_each);
+    for (const Box& box : boxes) boxes[0].include(box);
+    return boxes[0];
   }
 
   void adopt(const Box& box) {
