@@ -3,13 +3,11 @@
 #include <bit>
 #include <cfloat>
 #include <cstring>
+#include <numbers>
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "host/cpu/attraction.cpp"
 #include <hwy/foreach_target.h>
-
-// Only foreach_target.h may come before the first header that is compiled for each target.
-#include <hwy/contrib/math/math-inl.h>
 
 #include "host/cpu/simd-inl.hpp"
 
@@ -62,6 +60,23 @@ struct PairedIndices {
   }
 };
 
+/// The logarithm of normal numbers, in a third of the instructions of hn::Log, which takes any.
+HWY_INLINE Floats log_of(Floats x) {
+  const hn::RebindToSigned<hn::ScalableTag<float>> ints;
+  // x = m * 2^exponent with m within a factor of sqrt(2) of 1, and ln m = 2 artanh(z).
+  const auto bits = hn::BitCast(ints, x);
+  const auto root_half = hn::Set(ints, std::bit_cast<std::int32_t>(0.70710678F));
+  const auto exponent = hn::ShiftRight<23>(hn::Sub(bits, root_half));
+  const Floats m = hn::BitCast(floats, hn::Sub(bits, hn::ShiftLeft<23>(exponent)));
+  const Floats z = hn::Div(hn::Sub(m, hn::Set(floats, 1)), hn::Add(m, hn::Set(floats, 1)));
+  const Floats square = hn::Mul(z, z);
+  Floats series = hn::MulAdd(square, hn::Set(floats, 2.0F / 7), hn::Set(floats, 2.0F / 5));
+  series = hn::MulAdd(square, series, hn::Set(floats, 2.0F / 3));
+  series = hn::MulAdd(square, series, hn::Set(floats, 2));
+  return hn::MulAdd(hn::ConvertTo(floats, exponent), hn::Set(floats, std::numbers::ln2_v<float>),
+                    hn::Mul(z, series));
+}
+
 /// Sums over the edges of the rows in one vector.
 template <int Dims, bool Cost>
 struct RowSums {
@@ -83,9 +98,11 @@ struct RowSums {
     if constexpr (Cost) {
       const Floats dof = hn::Set(floats, pull.dof);
       const Floats real = hn::Mul(weight, hn::Set(floats, pull.unit));
-      const Floats log_weight = hn::Log(floats, hn::Max(real, hn::Set(floats, FLT_MIN)));
-      const Floats log_base = hn::Log(floats, hn::Div(scaled_base, dof));
-      sums[0] = hn::MulAdd(weight, hn::MulAdd(dof, log_base, log_weight), sums[0]);
+      const Floats positive = hn::Max(real, hn::Set(floats, FLT_MIN));
+      const Floats log_ratio =
+          pull.dof == 1 ? log_of(hn::Mul(positive, scaled_base))
+                        : hn::MulAdd(dof, log_of(hn::Div(scaled_base, dof)), log_of(positive));
+      sums[0] = hn::MulAdd(weight, log_ratio, sums[0]);
       sums[1] = hn::Add(sums[1], weight);
     } else {
       const Floats strength = hn::Div(weight, scaled_base);

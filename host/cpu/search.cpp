@@ -169,6 +169,24 @@ class ChunkSearch {
   std::optional<CodedScan> coded_;
 };
 
+/// Makes a row's neighbours the candidates of an empty list.
+void read_row(const HostGraph& graph, std::size_t row, Shortlist& list) {
+  const std::span indices(&graph.indices[row * graph.k], graph.k);
+  const float* values = &graph.values[row * graph.k];
+  list.query = static_cast<Index>(row);
+  if (std::ranges::count(indices, no_neighbour) == 0) {
+    std::ranges::copy(indices, list.slots);
+    std::copy_n(values, graph.k, list.distances);
+    list.count = static_cast<Index>(graph.k);
+    return;
+  }
+  for (std::size_t e = 0; e < graph.k; ++e) {
+    list.distances[list.count] = values[e];
+    list.slots[list.count] = indices[e];
+    list.count += indices[e] != no_neighbour ? 1 : 0;
+  }
+}
+
 }  // namespace
 
 std::shared_ptr<HostGraph> search(const Workers& workers, MatrixView queries,
@@ -203,21 +221,24 @@ std::shared_ptr<HostGraph> search(const Workers& workers, MatrixView queries,
 
 std::shared_ptr<HostGraph> narrow(const Workers& workers, const HostGraph& graph, std::size_t k) {
   auto result = std::make_shared<HostGraph>(graph.rows, k);
-  workers.blocks(graph.rows, block_rows, [&](std::size_t begin, std::size_t end, int) {
-    Buffer<float> distances(graph.k + 2 * widest);
+  claim_pages(workers, {bytes_of(result->indices), bytes_of(result->values)});
+  constexpr std::size_t batch = 16;  // Lists are cut faster together.
+  const std::size_t room = round_up(graph.k + 2 * widest, widest);
+  workers.blocks(graph.rows, 4 * block_rows, [&](std::size_t begin, std::size_t end, int) {
+    Buffer<float> distances(batch * room);
     Buffer<Index> slots(distances.size());
-    for (std::size_t row = begin; row < end; ++row) {
-      Shortlist list{.distances = distances.data(),
-                     .slots = slots.data(),
-                     .query = static_cast<Index>(row),
-                     .shuffle_ties = true};
-      for (std::size_t e = row * graph.k; e < (row + 1) * graph.k; ++e) {
-        distances[list.count] = graph.values[e];
-        slots[list.count] = graph.indices[e];
-        list.count += graph.indices[e] != no_neighbour ? 1 : 0;
+    Shortlist lists[batch];
+    Index members[batch];
+    for (std::size_t first = begin; first < end; first += batch) {
+      const std::size_t count = std::min(batch, end - first);
+      for (Index i = 0; i < count; ++i) {
+        members[i] = i;
+        lists[i] = {
+            .distances = &distances[i * room], .slots = &slots[i * room], .shuffle_ties = true};
+        read_row(graph, first + i, lists[i]);
       }
-      keep_nearest(&list, std::array{Index{0}}, k);
-      write_row(list, *result, row);
+      keep_nearest(lists, {members, count}, k);
+      for (std::size_t i = 0; i < count; ++i) write_row(lists[i], *result, first + i);
     }
   });
   return result;

@@ -3,17 +3,39 @@
 #include <hwy/contrib/sort/vqsort.h>
 
 #include <algorithm>
+#include <array>
 #include <bit>
 #include <numeric>
 
 namespace warpsne {
+namespace {
+
+/// Highway's sort asks the system for a seed at each call, which costs more than sorting a few.
+void sort_keys(std::span<std::uint64_t> keys, const hwy::Sorter& sort) {
+  constexpr std::size_t few = 24;
+  if (keys.size() > few) return sort(keys.data(), keys.size(), hwy::SortAscending());
+  // Each goes to its rank, which takes no branch on the keys. Equal ones leave gaps after them.
+  std::array<std::uint64_t, few> ranked{};
+  for (const std::uint64_t key : keys) {
+    ranked[std::ranges::count_if(keys, [key](std::uint64_t other) { return other < key; })] = key;
+  }
+  std::uint64_t highest = 0;
+  for (std::size_t i = 0; i < keys.size(); ++i) keys[i] = highest = std::max(highest, ranked[i]);
+}
+
+}  // namespace
 
 NeighbourLists detail::to_lists(Context& context, const Graph& graph, const MetricSpace& space,
                                 const RowOrder& query_order, const RowOrder& reference_order) {
   const std::size_t k = graph.k;
   NeighbourLists lists{graph.rows, k, Buffer<Index>(graph.rows * k), Buffer<float>(graph.rows * k)};
+  // Rows arrive in any order, and threads that met in a fresh page would each clear it.
+  context.workers().quiet().blocks(graph.rows * k, 1 << 19, [&](std::size_t first, auto, int) {
+    lists.indices[first] = 0;
+    lists.distances[first] = 0;
+  });
   // A slab at a time, so that the host never holds the graph twice.
-  const std::size_t slab = std::min(graph.rows, (std::size_t{1} << 22) / k + 1);
+  const std::size_t slab = std::min(graph.rows, (std::size_t{1} << 20) / k + 1);
   std::vector<Index> rows;
   Buffer<Index> indices(slab * k);
   Buffer<float> values(slab * k);
@@ -26,13 +48,17 @@ NeighbourLists detail::to_lists(Context& context, const Graph& graph, const Metr
       const hwy::Sorter sort;
       std::vector<std::uint64_t> keys(k);  // Non-negative floats sort as their bits do.
       for (std::size_t i = begin; i < end; ++i) {
+        const std::size_t out = query_order.input_row(first + i) * k;
+        for (const std::size_t at : {out, out + k - 1}) {
+          __builtin_prefetch(&lists.indices[at], 1);
+          __builtin_prefetch(&lists.distances[at], 1);
+        }
         for (std::size_t e = 0; e < k; ++e) {
           const Index index = indices[i * k + e];
           keys[e] = std::uint64_t{std::bit_cast<Index>(space.distance(values[i * k + e]))} << 32 |
                     (index == no_neighbour ? index : reference_order.input_row(index));
         }
-        sort(keys.data(), k, hwy::SortAscending());
-        const std::size_t out = query_order.input_row(first + i) * k;
+        sort_keys(keys, sort);
         for (std::size_t e = 0; e < k; ++e) {
           lists.indices[out + e] = static_cast<Index>(keys[e]);
           lists.distances[out + e] = std::bit_cast<float>(static_cast<Index>(keys[e] >> 32));
@@ -77,7 +103,7 @@ SparseMatrix Affinities::matrix() const {
       for (std::size_t e = offsets[i]; e < offsets[i + 1]; ++e) {
         entries.push_back(order.input_row(indices[e]) << 32 | std::bit_cast<Index>(weights[e]));
       }
-      sort(entries.data(), entries.size(), hwy::SortAscending());
+      sort_keys(entries, sort);
       std::size_t out = p.offsets[order.input_row(i)];
       for (const std::uint64_t entry : entries) {
         p.indices[out] = static_cast<Index>(entry >> 32);

@@ -30,17 +30,31 @@ void check_setting(std::string_view name, std::int64_t value, std::int64_t least
   }
 }
 
-/// Row i's distances to the rows before it begin at i (i - 1) / 2.
-Buffer<double> all_distances(MatrixView points, Metric metric, const detail::Workers& workers) {
+struct PairDistances {
+  Buffer<double> values;  ///< row i's distances to the rows before it begin at i (i - 1) / 2
+  double largest = 0;
+
+  std::size_t bin_of(std::size_t pair, int bins) const {
+    if (largest == 0) return 0;
+    return std::min(bins - 1, static_cast<int>(bins * values[pair] / largest));
+  }
+};
+
+PairDistances all_distances(MatrixView points, Metric metric, const detail::Workers& workers) {
   Buffer<double> distances(points.rows * (points.rows - 1) / 2);
-  workers.each(points.rows, [&](std::size_t i, int) {
+  std::vector<double> farthest(points.rows);
+  workers.in_runs(points.rows, [&](std::size_t task) {
+    const std::size_t i = task % 2 == 0 ? task / 2 : points.rows - 1 - task / 2;  // short, long...
+    double largest = 0;
     for (std::size_t j = 0; j < i; ++j) {
       const double distance = detail::distance(points.row(i), points.row(j), metric);
       if (!std::isfinite(distance)) throw InputError("the input has values that are not finite");
       distances[i * (i - 1) / 2 + j] = distance;
+      largest = std::max(largest, distance);
     }
+    farthest[i] = largest;
   });
-  return distances;
+  return {std::move(distances), std::ranges::max(farthest)};
 }
 
 /// counts[k - 1] is how many rows the first k of both lists share.
@@ -109,19 +123,14 @@ Shepard shepard(MatrixView data, MatrixView map, const DiagnosticOptions& option
   const detail::Workers workers = host_workers(options);
   const std::vector<Index> rows =
       detail::random_rows(data.rows, options.shepard_rows, options.seed);
-  const Buffer<double> in_input = all_distances(select_rows(data, rows), options.metric, workers);
-  const Buffer<double> on_map = all_distances(select_rows(map, rows), Metric::euclidean, workers);
+  const PairDistances in_input = all_distances(select_rows(data, rows), options.metric, workers);
+  const PairDistances on_map = all_distances(select_rows(map, rows), Metric::euclidean, workers);
 
-  const auto bins = static_cast<std::size_t>(options.shepard_bins);
-  Shepard result{options.shepard_bins, std::vector<std::uint64_t>(bins * bins), rows.size(),
-                 std::ranges::max(in_input), std::ranges::max(on_map)};
-  const auto bin = [&](double distance, double largest) {
-    if (largest == 0) return std::size_t{0};
-    return std::min(bins - 1, static_cast<std::size_t>(options.shepard_bins * distance / largest));
-  };
-  for (std::size_t i = 0; i < in_input.size(); ++i) {
-    ++result.counts[bin(in_input[i], result.largest_input) * bins +
-                    bin(on_map[i], result.largest_map)];
+  const int bins = options.shepard_bins;
+  Shepard result{bins, std::vector<std::uint64_t>(std::size_t{1} * bins * bins), rows.size(),
+                 in_input.largest, on_map.largest};
+  for (std::size_t i = 0; i < in_input.values.size(); ++i) {
+    ++result.counts[in_input.bin_of(i, bins) * bins + on_map.bin_of(i, bins)];
   }
   return result;
 }

@@ -3,11 +3,13 @@
 #include <algorithm>
 #include <cmath>
 
+#include "host/io/wide_vectors.hpp"
+
 namespace warpsne::detail {
 namespace {
 
 template <class Term>
-double sum_of_terms(std::size_t count, const Term& term) {
+[[gnu::always_inline]] inline double sum_of_terms(std::size_t count, const Term& term) {
   double sum = 0;
 #pragma omp simd reduction(+ : sum)
   for (std::size_t i = 0; i < count; ++i) sum += term(i);
@@ -34,7 +36,8 @@ double angular_distance(std::span<const float> a, std::span<const float> b, bool
 
 }  // namespace
 
-double distance(std::span<const float> a, std::span<const float> b, Metric metric) {
+WARPSNE_WIDE_VECTORS double distance(std::span<const float> a, std::span<const float> b,
+                                     Metric metric) {
   const auto gap = [&](std::size_t i) { return std::abs(double{a[i]} - b[i]); };
   switch (metric) {
     case Metric::euclidean:

@@ -2,10 +2,36 @@
 
 #include <algorithm>
 #include <cmath>
+#include <cstring>
 #include <limits>
 
 namespace warpsne::detail {
 namespace {
+
+/// Moves the lowest points before `nth`. std::nth_element mostly waits on mispredicted branches,
+/// so it gets only what partitions without any cannot narrow down.
+void select_along(int axis, MapTree::Point* first, MapTree::Point* nth, MapTree::Point* last) {
+  for (int poor_pivots = 0; last - first > 3 && first < nth && nth < last && poor_pivots < 6;) {
+    const std::ptrdiff_t count = last - first;
+    const float a = first->at[axis], b = first[count / 2].at[axis], c = last[-1].at[axis];
+    const float pivot = std::clamp(c, std::min(a, b), std::max(a, b));
+    MapTree::Point* border = first;
+    for (MapTree::Point* point = first; point != last; ++point) {
+      const bool below = point->at[axis] < pivot;
+      // Whole, as std::swap's copies of fields would stall the next turn's load.
+      std::array<std::byte, sizeof(MapTree::Point)> bytes;
+      std::memcpy(bytes.data(), point, bytes.size());
+      std::memmove(point, border, bytes.size());
+      std::memcpy(static_cast<void*>(border), bytes.data(), bytes.size());
+      border += below ? 1 : 0;
+    }
+    (nth < border ? last : first) = border;
+    if (last - first > count - count / 16 - 1) ++poor_pivots;
+  }
+  if (nth == first) return;  // The points are split there already.
+  std::nth_element(first, nth, last,
+                   [axis](const auto& a, const auto& b) { return a.at[axis] < b.at[axis]; });
+}
 
 void split_node(MapTree& tree, std::size_t number) {
   MapTree::Node& node = tree.nodes[number];
@@ -30,9 +56,7 @@ void split_node(MapTree& tree, std::size_t number) {
   const Index count = node.end - node.begin;
   const Index middle =
       node.begin + std::min(count, (count / 2 + count % 2 + leaf - 1) / leaf * leaf);
-  std::nth_element(
-      points + node.begin, points + middle, points + node.end,
-      [axis = node.axis](const auto& a, const auto& b) { return a.at[axis] < b.at[axis]; });
+  select_along(node.axis, points + node.begin, points + middle, points + node.end);
   tree.nodes[2 * number] = {.begin = node.begin, .end = middle};
   tree.nodes[2 * number + 1] = {.begin = middle, .end = node.end};
 }

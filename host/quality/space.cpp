@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <bit>
 #include <cmath>
 #include <limits>
 #include <numeric>
@@ -17,16 +18,29 @@ Norm norm_of(Metric metric) {
   return metric == Metric::chebyshev ? Norm::chebyshev : Norm::squared_euclidean;
 }
 
+/// Of the largest size. Sizes sort as their bits do, with infinity and NaN above all others.
+std::int32_t largest_bits(std::span<const float> values) {
+  std::int32_t largest = 0;
+  for (const float value : values) {
+    const std::int32_t bits = std::bit_cast<std::int32_t>(value) & INT32_MAX;
+    largest = bits > largest ? bits : largest;
+  }
+  return largest;
+}
+
 /// A power of two, so that ties survive, under which squares neither overflow nor vanish.
-double safe_scale(MatrixView points, std::string_view name) {
-  float largest = 0;
-  for (std::size_t i = 0; i < points.values().size(); ++i) {
-    const float value = points.data[i];
-    if (!std::isfinite(value)) {
-      throw InputError(fmt::format("row {}, column {} of {} is {}; scores need finite values",
-                                   i / points.cols + 1, i % points.cols + 1, name, value));
-    }
-    largest = std::max(largest, std::abs(value));
+double safe_scale(MatrixView points, std::string_view name, const Workers& workers) {
+  const std::span<const float> values = points.values();
+  std::vector<std::int32_t> parts(workers.threads());
+  workers.quiet().blocks(values.size(), 1 << 18, [&](auto begin, auto end, int thread) {
+    parts[thread] = std::max(parts[thread], largest_bits(values.subspan(begin, end - begin)));
+  });
+  const auto largest = std::bit_cast<float>(std::ranges::max(parts));
+  if (!std::isfinite(largest)) {
+    const std::size_t i =
+        std::ranges::find_if(values, [](float v) { return !std::isfinite(v); }) - values.begin();
+    throw InputError(fmt::format("row {}, column {} of {} is {}; scores need finite values",
+                                 i / points.cols + 1, i % points.cols + 1, name, values[i]));
   }
   return largest > 0 ? std::ldexp(1.0, 40 - std::ilogb(largest)) : 1;
 }
@@ -52,13 +66,15 @@ Space::Space(MatrixView points, Metric metric, std::string_view name, const Work
       norm_(norm_of(metric)),
       values_(tiles() * tile_rows * cols_) {
   if (cols_ == 0) throw InputError(fmt::format("{} has no columns", name));
-  const double scale = safe_scale(points, name);
+  const double scale = safe_scale(points, name, workers);
   const bool directions = metric == Metric::cosine || metric == Metric::correlation;
   // One thread, so that the first bad row is always the one that is named.
   for (std::size_t i = 0; directions && i < rows_; ++i) {
     store_direction(i, points.row(i), metric == Metric::correlation, name);
   }
-  workers.quiet().blocks(directions ? 0 : rows_, 4096, [&](auto begin, auto end, int) {
+  // Threads that fill the same fresh page would both clear it, so blocks span several.
+  const std::size_t block = std::max<std::size_t>(4096, rows_ / (4 * workers.threads()));
+  workers.quiet().blocks(directions ? 0 : rows_, block, [&](auto begin, auto end, int) {
     for (std::size_t i = begin; i < end; ++i) {
       for (std::size_t c = 0; c < cols_; ++c) {
         values_[place(i, c)] = static_cast<float>(scale * points(i, c));
