@@ -1,8 +1,6 @@
 #include "host/run_folder/archive.hpp"
 
-#include <fcntl.h>
 #include <fmt/core.h>
-#include <unistd.h>
 #include <zlib.h>
 
 #include "warpsne/io/files.hpp"
@@ -65,13 +63,6 @@ void Archive::put(const Pca& pca) {
   index_["pca"] = {{"columns", pca.mean.size()}, {"explained_variance", pca.explained_variance}};
 }
 
-void Archive::forget(const std::string& name) const {
-  const int descriptor = open((folder_ / (name + ".npy")).c_str(), O_RDONLY | O_CLOEXEC);
-  if (descriptor < 0) return;
-  posix_fadvise(descriptor, 0, 0, POSIX_FADV_DONTNEED);
-  close(descriptor);
-}
-
 void Archive::commit() const {
   // Names from users' files need not be UTF-8.
   write_file(folder_ / index_name_,
@@ -79,7 +70,7 @@ void Archive::commit() const {
 }
 
 Matrix Archive::matrix(const std::string& name, std::size_t rows) const {
-  Matrix matrix = read_npy_matrix(folder_ / (name + ".npy"));
+  Matrix matrix = read_npy_matrix(path_of(name));
   verify(name, {matrix.rows(), matrix.cols()}, std::as_bytes(matrix.values()));
   require_length(name, matrix.rows(), rows);
   return matrix;

@@ -45,16 +45,13 @@ class Archive {
   template <class T>
   void put(const std::string& name, std::span<const T> values,
            std::vector<std::size_t> shape = {}) {
-    enter(name, write(name, values, std::move(shape)));
-  }
-  /// The two halves of `put`. Several threads may write at once.
-  template <class T>
-  Json write(const std::string& name, std::span<const T> values,
-             std::vector<std::size_t> shape = {}) const {
     if (shape.empty()) shape = {values.size()};
-    write_npy(folder_ / (name + ".npy"), values, shape);
-    return describe(shape, std::as_bytes(values));
+    write_npy(path_of(name), values, shape);
+    enter(name, describe(shape, std::as_bytes(values)));
   }
+  /// The parts of `put`, for an array that is written in another way or on another thread.
+  std::filesystem::path path_of(const std::string& name) const { return folder_ / (name + ".npy"); }
+  static Json describe(const std::vector<std::size_t>& shape, std::span<const std::byte> bytes);
   void enter(const std::string& name, Json written) {
     index_["arrays"][name + ".npy"] = std::move(written);
   }
@@ -62,13 +59,11 @@ class Archive {
   /// As NAME_offsets, NAME_indices and NAME_values.
   void put(const std::string& name, const SparseMatrix& matrix);
   void put(const Pca& pca);
-  /// Frees the cached pages of an array that is unlikely to be read.
-  void forget(const std::string& name) const;
   void commit() const;
 
   template <class T>
   NpyArray<T> get(const std::string& name) const {
-    NpyArray<T> array = read_npy<T>(folder_ / (name + ".npy"));
+    NpyArray<T> array = read_npy<T>(path_of(name));
     verify(name, array.shape, std::as_bytes(std::span(array.values)));
     return array;
   }
@@ -86,7 +81,6 @@ class Archive {
   static void require_length(const std::string& name, std::size_t found, std::size_t expected);
 
  private:
-  static Json describe(const std::vector<std::size_t>& shape, std::span<const std::byte> bytes);
   void verify(const std::string& name, const std::vector<std::size_t>& shape,
               std::span<const std::byte> bytes) const;
 

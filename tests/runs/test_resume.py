@@ -141,6 +141,26 @@ def test_a_full_disk_loses_no_checkpoint(warpsne, expected, tmp_path):
     assert (tmp_path / "map.npy").read_bytes() == expected
 
 
+def test_a_disk_that_fills_among_the_edges_leaves_no_checkpoint(warpsne, expected, tmp_path):
+    def little_room():
+        resource.setrlimit(resource.RLIMIT_FSIZE, (1 << 20, 1 << 20))
+
+    messages = warpsne(*JOB, *SAVED, code=1, preexec_fn=little_room).stderr
+    assert "edges_" in messages
+    assert "free some space" in messages
+    assert "resuming" not in warpsne(*JOB, *SAVED).stderr
+    assert (tmp_path / "map.npy").read_bytes() == expected
+
+
+def test_saved_edges_are_plain_arrays_with_no_padding(warpsne, expected, tmp_path):
+    stop_in_descent(warpsne, tmp_path)
+    files = list(tmp_path.glob("run/checkpoint/outset/edges_*.npy"))
+    assert len(files) == 3
+    for path in files:
+        array = np.load(path, mmap_mode="r")
+        assert path.stat().st_size == array.offset + array.nbytes
+
+
 @pytest.mark.parametrize("way", [("--schedule", "opt-sne", "--dims", 1), ("--sample", 1000)])
 def test_other_kinds_of_job_resume_too(warpsne, blobs, tmp_path, way):
     np.save(tmp_path / "x.npy", blobs(3000)[0])
