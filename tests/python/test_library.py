@@ -1,5 +1,6 @@
 """The stages, steering, sampling, files, plots and the inspector."""
 
+import io
 import pickle
 import urllib.request
 import warnings
@@ -188,6 +189,28 @@ def test_plots_are_figures_in_data_coordinates(points, labels, result):
     )
     for dims in (1, 3):
         ws.plot.map(points[:, :dims], labels).canvas.draw()
+    pyplot.close("all")
+
+
+@pytest.mark.parametrize("kind", ["classes", "numbers"])
+def test_many_dots_look_as_matplotlib_draws_them(kind):
+    points = np.random.default_rng(0).exponential([1, 2], (101_000, 2)).astype(np.float32)
+    numbers = np.where(points[:, 0] > 2, np.nan, points[:, 1])
+    colour = {"classes": (points[:, 1] > 1).astype(int), "numbers": numbers}[kind]
+
+    def picture(**scatter):
+        figure = ws.plot.map(points, colour, s=0.3, **scatter)
+        figure.axes[0].set(xlim=(0.5, 5), ylim=(4.5, 0))
+        figure.canvas.draw()
+        pixels = np.array(figure.canvas.buffer_rgba(), float)
+        return figure, pixels.reshape(70, 10, 84, 10, 4).mean(axis=(1, 3))
+
+    (figure, quick), (other, usual) = picture(), picture(marker="o")
+    assert type(figure.axes[0].collections[0]) is not type(other.axes[0].collections[0])
+    assert np.abs(quick - usual).mean() < 0.15 * np.abs(255 - usual).mean()
+    saved = io.BytesIO()
+    pickle.loads(pickle.dumps(figure)).savefig(saved, format="svg")
+    assert b"<image" in saved.getvalue()
     pyplot.close("all")
 
 

@@ -20,6 +20,8 @@ if TYPE_CHECKING:
 
 GREY = "#c8c8c8"
 LEGEND_ROWS, LEGEND_MOST = 25, 100
+MANY_POINTS = 100_000
+PLAIN_DOTS = {"s", "alpha", "cmap", "norm", "vmin", "vmax"}
 PER_POINT = {
     "sigma": lambda result: result.sigma,
     "cost": lambda result: result.cost,
@@ -156,7 +158,8 @@ def _draw(
     elif isinstance(column, list) or _core.is_discrete(column):
         codes, names = as_classes(column, count)
         colours = [f"#{colour:06x}" for colour in _core.category_colours(len(names))]
-        ax.scatter(*coordinates, c=_rgba([*colours, GREY])[codes[order]], **style | scatter)
+        faces = _rgba([*colours, GREY])[codes[order]]
+        dots = ax.scatter(*coordinates, c=faces, **style | scatter)
         if title is not None:
             _legend(ax, names, colours, title)
     else:
@@ -166,6 +169,10 @@ def _draw(
         dots.set_cmap(dots.cmap.with_extremes(bad=GREY))
         if title is not None:
             ax.figure.colorbar(dots, ax=ax, label=_plain(title), shrink=0.6)
+    if column is not None and dims < 3 and count > MANY_POINTS and scatter.keys() <= PLAIN_DOTS:
+        from warpsne.specks import Specks
+
+        dots.__class__ = Specks
     ax.set_aspect("equal" if dims > 1 else "auto")
     ax.set(xticks=[], yticks=[], **({"zticks": []} if dims == 3 else {}))
 
