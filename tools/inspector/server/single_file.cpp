@@ -26,29 +26,45 @@ std::string base64(std::string_view bytes) {
   constexpr std::string_view digits =
       "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
   std::string text((bytes.size() + 2) / 3 * 4, '=');
-  for (std::size_t i = 0; i < bytes.size(); i += 3) {
-    const std::size_t count = std::min<std::size_t>(3, bytes.size() - i);
+  const auto encode = [digits, out = text.data(), bytes](std::size_t i, std::size_t count) {
     unsigned group = 0;
     for (std::size_t j = 0; j < count; ++j) {
-      group |= unsigned{static_cast<unsigned char>(bytes[i + j])} << (16 - 8 * j);
+      group |= unsigned{static_cast<unsigned char>(bytes[3 * i + j])} << (16 - 8 * j);
     }
-    for (std::size_t j = 0; j <= count; ++j)
-      text[i / 3 * 4 + j] = digits[group >> (18 - 6 * j) & 63];
-  }
+    for (std::size_t j = 0; j <= count; ++j) out[4 * i + j] = digits[group >> (18 - 6 * j) & 63];
+  };
+  for (std::size_t i = 0; i < bytes.size() / 3; ++i) encode(i, 3);
+  if (bytes.size() % 3 > 0) encode(bytes.size() / 3, bytes.size() % 3);
   return text;
+}
+
+std::string deflated(std::string_view bytes, int strategy) {
+  std::string packed(compressBound(bytes.size()) + bytes.size() / 4, '\0');
+  z_stream stream{};
+  if (deflateInit2(&stream, 1, Z_DEFLATED, MAX_WBITS, 8, strategy) != Z_OK) throw std::bad_alloc();
+  stream.next_in = reinterpret_cast<Bytef*>(const_cast<char*>(bytes.data()));
+  stream.avail_in = static_cast<uInt>(bytes.size());
+  stream.next_out = reinterpret_cast<Bytef*>(packed.data());
+  stream.avail_out = static_cast<uInt>(packed.size());
+  const bool whole = deflate(&stream, Z_FINISH) == Z_STREAM_END && stream.total_in == bytes.size();
+  packed.resize(stream.total_out);
+  deflateEnd(&stream);
+  if (!whole) throw ResourceError("a column is too large for an HTML file; serve the run instead");
+  return packed;
+}
+
+/// Looking for repeats is most of deflating, and finds next to none in measured values.
+int strategy_for(std::string_view bytes) {
+  const std::string_view trial = bytes.substr(bytes.size() / 2, 1 << 16);
+  const std::size_t with_repeats = deflated(trial, Z_DEFAULT_STRATEGY).size();
+  const bool they_help = with_repeats + with_repeats / 20 < deflated(trial, Z_HUFFMAN_ONLY).size();
+  return they_help ? Z_DEFAULT_STRATEGY : Z_HUFFMAN_ONLY;
 }
 
 /// As base64, nothing of the user's can end the element that holds it.
 std::string packed_item(std::string_view name, const Reply& item) {
-  uLongf size = compressBound(item.bytes.size());
-  std::string deflated(size, '\0');
-  if (compress2(reinterpret_cast<Bytef*>(deflated.data()), &size,
-                reinterpret_cast<const Bytef*>(item.bytes.data()), item.bytes.size(), 1) != Z_OK) {
-    throw std::bad_alloc();
-  }
-  deflated.resize(size);
   return fmt::format("<script type=\"text/plain\" id=\"data/{}\">{}</script>\n", name,
-                     base64(deflated));
+                     base64(deflated(item.bytes, strategy_for(item.bytes))));
 }
 
 std::string replaced(std::string_view text, std::string_view from, std::string_view to) {
