@@ -1,90 +1,130 @@
 #include "host/sparse/products.hpp"
 
 #include <algorithm>
+#include <type_traits>
+#include <utility>
 #include <vector>
 
-#ifdef __x86_64__
-#define WARPSNE_WIDE_LOOP __attribute__((target_clones("avx512f", "avx2", "default")))
-#else
-#define WARPSNE_WIDE_LOOP
-#endif
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "host/sparse/products.cpp"
+#include <hwy/foreach_target.h>  // must precede highway.h
+#include <hwy/highway.h>
 
+HWY_BEFORE_NAMESPACE();
+namespace warpsne::detail::HWY_NAMESPACE {
+namespace {
+
+namespace hn = hwy::HWY_NAMESPACE;
+
+/// One sparse row, and a dense matrix with a row of `width` for each of the sparse columns.
+template <class Dense>
+struct RowAndDense {
+  std::span<const Index> indices;
+  const float* values;
+  Dense* dense;
+  std::size_t width;
+};
+
+/// Multiplies strips of `Count` vectors, which stay in registers, from `first` on while they fit.
+/// A constant dense matrix is gathered into `scores`; into any other the scores are spread.
+template <int Count, class Tag, class Dense, class Real>
+HWY_INLINE void multiply_strips(Tag d, const RowAndDense<Dense> row, Real* scores,
+                                std::size_t& first) {
+  constexpr bool gather = std::is_const_v<Dense>;
+  constexpr std::size_t lanes = hn::MaxLanes(Tag());
+  for (; first + Count * lanes <= row.width; first += Count * lanes) {
+    hn::Vec<Tag> held[Count];
+#pragma GCC unroll 8
+    for (int v = 0; v < Count; ++v) held[v] = hn::LoadU(d, scores + first + v * lanes);
+    for (std::size_t e = 0; e < row.indices.size(); ++e) {
+      const auto value = hn::Set(d, row.values[e]);
+      Dense* strip = row.dense + row.indices[e] * row.width + first;
+#pragma GCC unroll 8
+      for (int v = 0; v < Count; ++v) {
+        const auto met = hn::LoadU(d, strip + v * lanes);
+        if constexpr (gather) {
+          held[v] = hn::MulAdd(value, met, held[v]);
+        } else {
+          hn::StoreU(hn::MulAdd(value, held[v], met), d, strip + v * lanes);
+        }
+      }
+    }
+#pragma GCC unroll 8
+    for (int v = 0; gather && v < Count; ++v) hn::StoreU(held[v], d, scores + first + v * lanes);
+  }
+}
+
+template <class Dense, class Real>
+HWY_INLINE void multiply_row(const SparseMatrix& matrix, std::size_t row, Dense* dense,
+                             Real* scores, std::size_t width) {
+  const std::uint64_t begin = matrix.offsets[row];
+  const RowAndDense<Dense> factors{{matrix.indices.data() + begin, matrix.offsets[row + 1] - begin},
+                                   matrix.values.data() + begin,
+                                   dense,
+                                   width};
+  std::size_t first = 0;
+  multiply_strips<5>(hn::ScalableTag<Real>(), factors, scores, first);
+  multiply_strips<1>(hn::ScalableTag<Real>(), factors, scores, first);
+  multiply_strips<1>(hn::CappedTag<Real, 2>(), factors, scores, first);
+  multiply_strips<1>(hn::CappedTag<Real, 1>(), factors, scores, first);
+}
+
+/// Adds what some rows give to the product with `b`, whose -mean * b is `shift`. The scores of all
+/// rows sum to 0, so the left side needs no centring.
+template <class Real>
+void add_scatter(const SparseMatrix& matrix, std::size_t begin, std::size_t end, const Real* b,
+                 std::span<const Real> shift, Real* sums) {
+  // Each half of a batch has the cache to itself, for the directions or for the sums.
+  constexpr std::size_t batch = 512;
+  const std::size_t width = shift.size();
+  Buffer<Real> scores(batch * width);
+  for (; begin < end; begin += batch) {
+    const std::size_t count = std::min(batch, end - begin);
+    for (std::size_t i = 0; i < count; ++i) {
+      std::ranges::copy(shift, &scores[i * width]);
+      multiply_row(matrix, begin + i, b, &scores[i * width], width);
+    }
+    for (std::size_t i = 0; i < count; ++i) {
+      multiply_row(matrix, begin + i, sums, &scores[i * width], width);
+    }
+  }
+}
+
+constexpr auto& scatter_floats = add_scatter<float>;
+constexpr auto& scatter_doubles = add_scatter<double>;
+
+void add_row(const SparseMatrix& matrix, std::size_t row, const double* b,
+             std::span<double> result) {
+  multiply_row(matrix, row, b, result.data(), result.size());
+}
+
+}  // namespace
+}  // namespace warpsne::detail::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
 namespace warpsne::detail {
 namespace {
+
+HWY_EXPORT(scatter_floats);
+HWY_EXPORT(scatter_doubles);
+HWY_EXPORT(add_row);
 
 /// Parts that are summed at once hold at most so many bytes of sums, or there is one at a time.
 constexpr std::size_t most_partial_bytes = std::size_t{1} << 29;
 
-template <class Real>
-[[gnu::always_inline]] inline void add_row(const SparseMatrix& matrix, std::size_t row,
-                                           const Real* __restrict b, Real* __restrict result,
-                                           std::size_t width) {
-  const float* values = matrix.values.data();
-  const auto factors = [&](std::uint64_t at) { return b + matrix.indices[at] * width; };
-  std::uint64_t at = matrix.offsets[row];
-  for (; at + 4 <= matrix.offsets[row + 1]; at += 4) {
-    const Real v0 = values[at], v1 = values[at + 1], v2 = values[at + 2], v3 = values[at + 3];
-    const Real *b0 = factors(at), *b1 = factors(at + 1), *b2 = factors(at + 2),
-               *b3 = factors(at + 3);
-    for (std::size_t j = 0; j < width; ++j) {
-      result[j] += (v0 * b0[j] + v1 * b1[j]) + (v2 * b2[j] + v3 * b3[j]);
-    }
-  }
-  for (; at < matrix.offsets[row + 1]; ++at) {
-    const Real value = values[at];
-    const Real* b0 = factors(at);
-    for (std::size_t j = 0; j < width; ++j) result[j] += value * b0[j];
-  }
-}
-
-/// One factor of the product, with -mean * b as its `shift`.
-template <class Real>
-struct Directions {
-  Buffer<Real> b;
-  std::vector<Real> shift;
-};
-
-/// Adds what some rows give to the product. The scores of all rows sum to 0, so the left side
-/// needs no centring.
-template <class Real>
-[[gnu::always_inline]] inline void add_scatter(const SparseMatrix& matrix, std::size_t begin,
-                                               std::size_t end, const Directions<Real>& directions,
-                                               Real* __restrict sums) {
-  const std::size_t width = directions.shift.size();
-  Buffer<Real> buffer(width);
-  Real* __restrict scores = buffer.data();
-  for (std::size_t row = begin; row < end; ++row) {
-    std::ranges::copy(directions.shift, scores);
-    add_row(matrix, row, directions.b.data(), scores, width);
-    for (std::uint64_t at = matrix.offsets[row]; at < matrix.offsets[row + 1]; ++at) {
-      const Real value = matrix.values[at];
-      Real* __restrict sum = sums + matrix.indices[at] * width;
-      for (std::size_t j = 0; j < width; ++j) sum[j] += value * scores[j];
-    }
-  }
-}
-
-WARPSNE_WIDE_LOOP void add_part(const SparseMatrix& matrix, std::size_t begin, std::size_t end,
-                                const Directions<float>& directions, float* sums) {
-  add_scatter(matrix, begin, end, directions, sums);
-}
-
-WARPSNE_WIDE_LOOP void add_part(const SparseMatrix& matrix, std::size_t begin, std::size_t end,
-                                const Directions<double>& directions, double* sums) {
-  add_scatter(matrix, begin, end, directions, sums);
-}
-
 /// Parts of the rows are summed apart and then added in order, whatever the number of threads.
 template <class Real>
 void scatter_in(const SparseMatrix& matrix, std::span<const double> mean, std::span<const double> b,
-                std::span<double> result, const Workers& workers) {
+                std::span<double> result, const Workers& workers, const auto& add_part) {
   const std::size_t width = b.size() / matrix.cols;
   std::vector<double> shift(width);
   for (std::size_t col = 0; col < matrix.cols; ++col) {
     for (std::size_t j = 0; j < width; ++j) shift[j] -= mean[col] * b[col * width + j];
   }
-  Directions<Real> directions{Buffer<Real>(b.size()), {shift.begin(), shift.end()}};
-  std::ranges::copy(b, directions.b.begin());
+  const std::vector<Real> rounded_shift(shift.begin(), shift.end());
+  Buffer<Real> directions(b.size());
+  std::ranges::copy(b, directions.begin());
 
   // With so many entries in a part, adding its sums costs little beside making them.
   const std::size_t part_entries = std::max<std::size_t>(1 << 17, 32 * matrix.cols);
@@ -98,7 +138,8 @@ void scatter_in(const SparseMatrix& matrix, std::span<const double> mean, std::s
   for (std::size_t first = 0; first < parts; first += sums.size()) {
     const std::size_t count = std::min(sums.size(), parts - first);
     workers.share(first, first + count, parts).each(count, [&](std::size_t i, int) {
-      add_part(matrix, first_row(first + i), first_row(first + i + 1), directions, sums[i].data());
+      add_part(matrix, first_row(first + i), first_row(first + i + 1), directions.data(),
+               rounded_shift, sums[i].data());
     });
     workers.quiet().blocks(b.size(), 1 << 14, [&](std::size_t begin, std::size_t end, int) {
       for (std::size_t i = 0; i < count; ++i) {
@@ -111,15 +152,20 @@ void scatter_in(const SparseMatrix& matrix, std::span<const double> mean, std::s
 
 }  // namespace
 
-WARPSNE_WIDE_LOOP void add_row_product(const SparseMatrix& matrix, std::size_t row, const double* b,
-                                       std::span<double> result) {
-  add_row(matrix, row, b, result.data(), result.size());
+void add_row_product(const SparseMatrix& matrix, std::size_t row, const double* b,
+                     std::span<double> result) {
+  HWY_DYNAMIC_DISPATCH(add_row)(matrix, row, b, result);
 }
 
 void scatter_product(const SparseMatrix& matrix, std::span<const double> mean,
                      std::span<const double> b, std::span<double> result, bool single_precision,
                      const Workers& workers) {
-  (single_precision ? scatter_in<float> : scatter_in<double>)(matrix, mean, b, result, workers);
+  if (single_precision) {
+    scatter_in<float>(matrix, mean, b, result, workers, HWY_DYNAMIC_DISPATCH(scatter_floats));
+  } else {
+    scatter_in<double>(matrix, mean, b, result, workers, HWY_DYNAMIC_DISPATCH(scatter_doubles));
+  }
 }
 
 }  // namespace warpsne::detail
+#endif

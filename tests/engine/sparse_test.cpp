@@ -37,6 +37,20 @@ TEST(SparsePca, AgreesWithThatOfTheDenseMatrixAtAnyScale) {
   }
 }
 
+TEST(SparsePca, ProjectsAsTheDenseMatrixDoesAtAnyNumberOfComponents) {
+  Engine engine(on_cpu);
+  const SparseMatrix data = sparse_of(counts(1100, 200), 200);
+  const Matrix dense = to_dense(data);
+  for (const int components : {1, 11, 50, 83}) {
+    const Pca found = fit_pca(engine, data, components);
+    EXPECT_NEAR(found.explained_variance, engine.fit_pca(dense, components).explained_variance,
+                5e-3);
+    EXPECT_LT(reference::relative_error(project(engine, data, found).values(),
+                                        table(engine.project(dense, found))),
+              1e-5);
+  }
+}
+
 TEST(SparsePca, IsExactOnFewColumnsAndSurvivesLowRank) {
   Engine engine(on_cpu);
   const SparseMatrix line = sparse_of({{{1, 3}, {2, 4}}, {}, {{2, -4}, {1, -3}}}, 3);
