@@ -155,6 +155,11 @@ HWY_INLINE void scan(const Space& space, std::span<const Index> queries,
   for (std::size_t turn = 0; turn < tiles; ++turn) {
     const std::size_t number = turn * stride % tiles;
     const std::size_t first = number * width;
+    // The processor cannot foresee the stride.
+    const float* next = space.tile((number + stride) % tiles);
+    for (std::size_t at = 0; at < std::min<std::size_t>(space.cols(), 32) * width; at += 16) {
+      __builtin_prefetch(next + at);
+    }
     const std::size_t count =
         measure_tile(space.tile(number), points, limits.data(), distances.data(), listed.data());
     for (const std::size_t q : std::span(listed.data(), count)) {
