@@ -1,16 +1,10 @@
 #include "host/cpu/backend.hpp"
 
-#include <fmt/core.h>
-#include <hwy/targets.h>
-
 #include <algorithm>
-#include <cstdlib>
 #include <numeric>
-#include <string_view>
 
-#include "host/cpu/coded_lists.hpp"
+#include "host/cpu/instruction_set.hpp"
 #include "host/cpu/stages.hpp"
-#include "warpsne/errors.hpp"
 
 namespace warpsne::cpu {
 namespace {
@@ -22,24 +16,6 @@ using detail::Points;
 
 MatrixView view_of(const Points& points) { return static_cast<const HostPoints&>(points).view; }
 const HostGraph& on_host(const Graph& graph) { return static_cast<const HostGraph&>(graph); }
-
-/// WARPSNE_SIMD caps the instruction set, for instance so that unlike machines give the same bytes.
-void apply_simd_limit() {
-  const char* chosen = std::getenv("WARPSNE_SIMD");
-  const std::string_view limit = chosen != nullptr ? chosen : "";
-  if (limit.empty()) return;
-  if (limit != "avx2") {
-    throw InputError(fmt::format("WARPSNE_SIMD is '{}'; set it to avx2, or unset it", limit));
-  }
-  hwy::DisableTargets(HWY_AVX2 - 1);  // Better targets have lower bits.
-}
-
-std::string instruction_set() {
-  const std::int64_t usable = hwy::SupportedTargets() & HWY_TARGETS;
-  const std::int64_t best = usable & -usable;
-  if (best != HWY_AVX3) return hwy::TargetName(best);
-  return CodedLists::available() ? "AVX-512 VNNI" : "AVX-512";
-}
 
 class CpuBackend final : public detail::Backend {
  public:
@@ -178,13 +154,12 @@ class CpuBackend final : public detail::Backend {
 
  private:
   Workers workers_;
-  std::string name_ = instruction_set();
+  std::string name_ = choose_instruction_set();
 };
 
 }  // namespace
 
 std::unique_ptr<detail::Backend> open_backend(detail::Workers workers) {
-  [[maybe_unused]] static const bool limited = (apply_simd_limit(), true);
   return std::make_unique<CpuBackend>(std::move(workers));
 }
 

@@ -3,6 +3,7 @@
 #include "host/cpu/shortlist.hpp"
 
 #include <algorithm>
+#include <array>
 #include <bit>
 #include <cmath>
 
@@ -19,12 +20,35 @@ namespace warpsne::cpu::HWY_NAMESPACE {
 
 constexpr std::size_t batch_lists = 32;
 
+#if HWY_TARGET != HWY_AVX3
+/// For each mask, the lanes that it chooses. Highway's own table is built anew in every call.
+alignas(64) constexpr auto chosen_lanes = [] {
+  std::array<std::array<std::int32_t, lanes>, 1U << lanes> table{};
+  for (std::size_t mask = 0; mask < table.size(); ++mask) {
+    for (std::size_t lane = 0, count = 0; lane < lanes; ++lane) {
+      if ((mask >> lane & 1) != 0) table[mask][count++] = static_cast<std::int32_t>(lane);
+    }
+  }
+  return table;
+}();
+#endif
+
 /// Writes the chosen lanes at `position`, and returns the new end. May overwrite a whole vector.
 template <class Mask>
 HWY_INLINE std::size_t append(const Shortlist& list, std::size_t position, Mask chosen,
                               Floats distances, Words slots) {
-  hn::StoreU(hn::Compress(distances, chosen), floats, list.distances + position);
-  hn::StoreU(hn::Compress(slots, hn::RebindMask(words, chosen)), words, list.slots + position);
+#if HWY_TARGET == HWY_AVX3
+  distances = hn::Compress(distances, chosen);
+  slots = hn::Compress(slots, hn::RebindMask(words, chosen));
+#else
+  std::array<std::uint8_t, 8> mask;
+  hn::StoreMaskBits(floats, chosen, mask.data());
+  const std::int32_t* order = chosen_lanes[mask[0]].data();
+  distances = hn::TableLookupLanes(distances, hn::SetTableIndices(floats, order));
+  slots = hn::TableLookupLanes(slots, hn::SetTableIndices(words, order));
+#endif
+  hn::StoreU(distances, floats, list.distances + position);
+  hn::StoreU(slots, words, list.slots + position);
   return position + hn::CountTrue(floats, chosen);
 }
 

@@ -1,0 +1,49 @@
+#include "host/cpu/instruction_set.hpp"
+
+#include <fmt/core.h>
+
+#include <cstdlib>
+#include <string_view>
+
+#include "host/cpu/coded_lists.hpp"
+#include "warpsne/errors.hpp"
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "host/cpu/instruction_set.cpp"
+#include <hwy/foreach_target.h>  // must precede highway.h
+#include <hwy/highway.h>
+
+namespace warpsne::cpu::HWY_NAMESPACE {
+
+std::int64_t dispatched_target() { return HWY_TARGET; }
+
+}  // namespace warpsne::cpu::HWY_NAMESPACE
+
+#if HWY_ONCE
+namespace warpsne::cpu {
+namespace {
+
+HWY_EXPORT(dispatched_target);
+
+void apply_simd_limit() {
+  const char* chosen = std::getenv("WARPSNE_SIMD");
+  const std::string_view limit = chosen != nullptr ? chosen : "";
+  if (limit.empty()) return;
+  if (limit != "avx2") {
+    throw InputError(fmt::format("WARPSNE_SIMD is '{}'; set it to avx2, or unset it", limit));
+  }
+  // Better targets have lower bits. Highway 1.0 forgets DisableTargets whenever it is asked again.
+  hwy::SetSupportedTargetsForTest(hwy::SupportedTargets() & -HWY_AVX2);
+}
+
+}  // namespace
+
+std::string choose_instruction_set() {
+  [[maybe_unused]] static const bool limited = (apply_simd_limit(), true);
+  const std::int64_t target = HWY_DYNAMIC_DISPATCH(dispatched_target)();
+  if (target != HWY_AVX3) return hwy::TargetName(target);
+  return CodedLists::available() ? "AVX-512 VNNI" : "AVX-512";
+}
+
+}  // namespace warpsne::cpu
+#endif
