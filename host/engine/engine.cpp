@@ -117,7 +117,7 @@ Affinities Engine::affinities(NeighbourGraph graph, std::span<const double> perp
   detail::GraphState source = take_over(std::move(graph.state_));
   const std::size_t rows = source.graph->rows;
   const std::size_t entries = rows * source.graph->k;
-  context_->require_memory((source.graph.use_count() == 1 ? 12 : 20) * entries,
+  context_->require_memory((source.graph.use_count() == 1 ? 7 : 15) * entries,
                            "lower the perplexity, or embed a sample");
   Stage stage(*context_, "affinities");
   AffinityReport report{{perplexities.begin(), perplexities.end()}};

@@ -29,10 +29,10 @@ std::size_t detail::descent_bytes(std::size_t rows, std::size_t k, int dims, std
   const double edges =
       points * static_cast<double>(k) * std::min(1.0, 1.3 / static_cast<double>(ranks));
   // A map is about sqrt(rows) wide in 2-D, so its mesh has some nodes for every point.
-  const double mesh = points * (dims == 3 ? 400 : 150);
+  const double mesh = points * (dims == 3 ? 650 : 220);
   // Threads' scratch, and each large array rounded up to a huge page.
   const double fixed = std::min(48.0 * (1 << 20), (4 << 20) + 2000 * points);
-  const double symmetrising = 14 * edges;
+  const double symmetrising = 15 * edges;
   const double stepping = 11 * edges + mesh;
   return whole_bytes(std::max(symmetrising, stepping) + points * (40 + 24 * dims) + fixed);
 }
