@@ -57,6 +57,7 @@ SchedulePreset preset_of(ScheduleKind kind, const Landscape& landscape) {
 }
 
 constexpr double usual_momentum = 0.8;
+constexpr double last_momentum = 0.4;
 /// A map comes to its stretch somewhat narrower than this.
 constexpr double usual_width = 120;
 constexpr int weak_edge_period = 5;
@@ -120,6 +121,14 @@ double Schedule::rate_at(const SchedulePosition& position, int step) const {
          exaggeration_at(position, step);
 }
 
+double Schedule::momentum_at(const SchedulePosition& position, int step) const {
+  if (step < position.early_steps) return options_.early_momentum.value_or(preset_.early_momentum);
+  // Stale weak edges keep tight clusters ringing, which the last few steps damp.
+  const bool damped = options_.kind == ScheduleKind::fast && step < position.steps &&
+                      step >= position.steps - settling_steps(position) / 2;
+  return options_.momentum.value_or(damped ? last_momentum : usual_momentum);
+}
+
 /// Widening is the slowest of a map's motions, and would take most of the steps. Detail forms
 /// sooner while the map is narrow, so the stretch comes late.
 double Schedule::stretch_at(const SchedulePosition& position, int step) const {
@@ -140,8 +149,6 @@ ScheduledStep Schedule::step_at(const SchedulePosition& position, int ahead) con
   const int number = position.step + ahead;
   const bool early = number < position.early_steps;
   const bool settling = !early && number >= position.steps - settling_steps(position);
-  const double momentum = early ? options_.early_momentum.value_or(preset_.early_momentum)
-                                : options_.momentum.value_or(usual_momentum);
   const double exaggeration = exaggeration_at(position, number);
   EdgeUse edges = EdgeUse::all;
   if (options_.kind == ScheduleKind::fast) {
@@ -149,7 +156,8 @@ ScheduledStep Schedule::step_at(const SchedulePosition& position, int ahead) con
     if (early) edges = EdgeUse::strong_scaled;
   }
   const math::UpdateRule rule{static_cast<float>(rate_at(position, number) / rows_),
-                              static_cast<float>(momentum), static_cast<float>(options_.max_step)};
+                              static_cast<float>(momentum_at(position, number)),
+                              static_cast<float>(options_.max_step)};
   const bool hurried = early || (options_.kind == ScheduleKind::fast && !settling);
   Precision precision = hurried ? Precision::moving : Precision::settling;
   if (!settling && exaggeration > 2) precision = Precision::clumped;

@@ -58,6 +58,7 @@ class Schedule {
   int late_start(const SchedulePosition& position) const;
   double exaggeration_at(const SchedulePosition& position, int step) const;
   double rate_at(const SchedulePosition& position, int step) const;
+  double momentum_at(const SchedulePosition& position, int step) const;
   double stretch_at(const SchedulePosition& position, int step) const;
   int settling_steps(const SchedulePosition& position) const;
 

@@ -29,6 +29,19 @@ TEST(FastSchedule, GivesNoiseMoreStepsAndEndsAsLow) {
   EXPECT_LT(hard.cost.total, cost_under(ScheduleKind::classic, data, defaults()) + 0.01);
 }
 
+TEST(FastSchedule, LeavesManyTightClustersAsWellOrderedAsTheClassicOne) {
+  const Matrix data = blobs(20'000, 40, 0, 250, 2);
+  Options classic = defaults();
+  classic.descent.schedule.kind = ScheduleKind::classic;
+  const auto kept = [&](const Options& options) {
+    const Matrix map = checked_embed(data, options).map;
+    std::vector<Index> rows;  // Ten whole clusters, so that no neighbour is left out.
+    for (Index row = 0; row < data.rows(); row += 25) rows.push_back(row);
+    return neighbours_kept(select_rows(data, rows), select_rows(map, rows));
+  };
+  EXPECT_GT(kept(defaults()), kept(classic) - 0.015);
+}
+
 TEST(FastSchedule, StopsStretchingAMapThatIsWideAlready) {
   const Matrix data = blobs(3000);
   const Matrix start = affine(checked_embed(data).map, 8);
