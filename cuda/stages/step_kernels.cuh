@@ -237,7 +237,7 @@ struct MoveRows {
     math::update(step.rule, gradient, velocity.at, gain.at);
     for (int d = 0; d < Dims; ++d) {
       if (control.anchors == nullptr) position.at[d] -= control.box.centre[d];
- position.at[d] *= step.stretch;
+      position.at[d] *= step.stretch;
     }
     position.add(velocity);
     store_row(velocities, row, velocity);
