@@ -40,7 +40,13 @@ class WholeStepper final : public Stepper {
 
   void exact_repulsion(std::span<const Index> rows, std::span<float> repulsion,
                        std::span<float> kernel_sum) override {
-    share_->exact_repulsion(rows, repulsion, kernel_sum);
+    // Every rank has all the positions, so any can take any row.
+    const RowSplit turn = split_evenly(split_.cluster, rows.size());
+    if (const auto own_rows = turn.own(rows); !own_rows.empty()) {
+      share_->exact_repulsion(own_rows, turn.own(repulsion, dims_), turn.own(kernel_sum));
+    }
+    turn.gather(repulsion, dims_);
+    turn.gather(kernel_sum);
   }
 
   void reweight(const LabelFactors&) override {
