@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 
 LISTS = ("--sample-perplexity", "5,20", "--perplexity", "10,30")
-GRID = ("grid", "x.npy", "--sample", 300, *LISTS, "--steps", 1500)
+GRID = ("grid", "x.npy", "--sample", 300, *LISTS, "--steps", 3000)
 PARTS = (*GRID, "-o", "parts", "--checkpoint-every", "0.01s")
 CHECKPOINT = "parts/maps/*.checkpoint/step_*/index.json"
 

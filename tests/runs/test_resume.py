@@ -10,7 +10,8 @@ import time
 import numpy as np
 import pytest
 
-JOB = ("embed", "x.npy", "--pca", 8, "--steps", 120, "--search", "lists")
+# The descent must far outlast the first checkpoint, or a signal could come after its end.
+JOB = ("embed", "x.npy", "--pca", 8, "--steps", 600, "--search", "lists")
 SAVED = ("--save", "run", "-o", "map.npy", "--checkpoint-every", "0.02s")
 
 
@@ -23,10 +24,15 @@ def expected(warpsne, blobs, tmp_path):
 
 
 def stop_in_descent(warpsne, tmp_path, number=signal.SIGTERM, job=JOB, **options):
-    with warpsne.start(*job, *SAVED, **options) as process:
-        warpsne.wait_for(process, "run/checkpoint/step_*/index.json")
-        process.send_signal(number)
-        messages = process.communicate()[1]
+    """Returns the checkpoints. A job that ends before its signal arrives is started afresh."""
+    for _ in range(5):
+        with warpsne.start(*job, *SAVED[:-1], 0, **options) as process:
+            warpsne.wait_for(process, "run/checkpoint/step_*/index.json")
+            process.send_signal(number)
+            messages = process.communicate()[1]
+        if not (tmp_path / "run" / "manifest.json").exists():
+            break
+        shutil.rmtree(tmp_path / "run")
     assert process.returncode == 75, messages
     return sorted(tmp_path.glob("run/checkpoint/step_*"))
 
@@ -173,7 +179,7 @@ def test_other_kinds_of_job_resume_too(warpsne, blobs, tmp_path, way):
 
 def test_sample_to_full_survives_a_kill_in_any_phase(warpsne, blobs, tmp_path):
     np.save(tmp_path / "x.npy", blobs(3000)[0])
-    job = ("embed", "x.npy", "--sample", 500, "--steps", 1000)
+    job = ("embed", "x.npy", "--sample", 500, "--steps", 2500)
     warpsne(*job, "-o", "plain.npy")
     assert "time limit" in warpsne(*job, *SAVED, "--time-limit", 0, code=75).stderr
     for pattern in ("writer.lock", "checkpoint/outset/*", "checkpoint/step_*/*"):

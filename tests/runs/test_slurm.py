@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 
 SCRIPTS = Path(__file__).parents[2] / "tools" / "slurm"
-EMBED = ("embed", "x.npy", "--device", "cpu", "--steps", 600)
+EMBED = ("embed", "x.npy", "--device", "cpu", "--steps", 2500)
 SAVED = ("--save", "run", "-o", "map.npy", "--checkpoint-every", "0.02s")
 GRID = ("x.npy", "--sample", 300, "--sample-perplexity", "5,20", "--perplexity", "10,30")
 
