@@ -62,10 +62,9 @@ struct PairedIndices {
 
 /// The logarithm of normal numbers, in a third of the instructions of hn::Log, which takes any.
 HWY_INLINE Floats log_of(Floats x) {
-  const hn::RebindToSigned<hn::ScalableTag<float>> ints;
   // x = m * 2^exponent with m within a factor of sqrt(2) of 1, and ln m = 2 artanh(z).
-  const auto bits = hn::BitCast(ints, x);
-  const auto root_half = hn::Set(ints, std::bit_cast<std::int32_t>(0.70710678F));
+  const auto bits = hn::BitCast(integers, x);
+  const auto root_half = hn::Set(integers, std::bit_cast<std::int32_t>(0.70710678F));
   const auto exponent = hn::ShiftRight<23>(hn::Sub(bits, root_half));
   const Floats m = hn::BitCast(floats, hn::Sub(bits, hn::ShiftLeft<23>(exponent)));
   const Floats z = hn::Div(hn::Sub(m, hn::Set(floats, 1)), hn::Add(m, hn::Set(floats, 1)));

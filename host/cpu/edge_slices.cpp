@@ -84,22 +84,21 @@ void add_row_weights(const EdgeTier& tier, std::size_t block, float* sums) {
 /// Rewrites one slice by math::label_factor. `own` holds the labels of its rows.
 void reweight_slice(EdgeTier& tier, std::size_t slice, const std::int32_t* own,
                     const LabelFactors& factors, float scale) {
-  const hn::RebindToSigned<hn::ScalableTag<float>> codes;
-  const auto zero = hn::Zero(codes);
+  const auto zero = hn::Zero(integers);
   const auto look_up = [&](std::span<const float> table, auto labels) HWY_ATTR {
     return hn::GatherIndex(floats, table.data(), hn::Max(labels, zero));
   };
   const auto* indices = reinterpret_cast<const std::int32_t*>(tier.indices.data());
   for (std::size_t lane = 0; lane < widest; lane += lanes) {
-    const auto mine = hn::LoadU(codes, own + lane);
-    const bool any_labelled = !hn::AllTrue(codes, hn::Lt(mine, zero));
+    const auto mine = hn::LoadU(integers, own + lane);
+    const bool any_labelled = !hn::AllTrue(integers, hn::Lt(mine, zero));
     const Floats same = any_labelled ? look_up(factors.same, mine) : hn::Zero(floats);
     const Floats apart = any_labelled ? look_up(factors.other, mine) : hn::Zero(floats);
     for (std::size_t e = tier.offsets[slice] + lane; e < tier.offsets[slice + 1]; e += widest) {
       Floats factor = hn::Set(floats, 1);
       if (any_labelled) {
         const auto theirs =
-            hn::GatherIndex(codes, factors.labels.data(), hn::LoadU(codes, indices + e));
+            hn::GatherIndex(integers, factors.labels.data(), hn::LoadU(integers, indices + e));
         const Floats mean =
             hn::Mul(hn::Set(floats, 0.5F), hn::Add(apart, look_up(factors.other, theirs)));
         factor = hn::IfThenElse(

@@ -59,7 +59,7 @@ class SearchIndex {
     search.queries = queries;
     search.shuffle_ties = !own_slots.empty();
     std::shared_ptr<Graph> probed;
-    if (lists_ && probes_some()) {
+    if (probes_some()) {
       stage.part(0.35);
       probed = lists_->centres.nearest(
           points, {.queries = queries, .k = probes_, .shuffle_ties = search.shuffle_ties},
