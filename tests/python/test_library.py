@@ -69,6 +69,12 @@ def test_stepping_pausing_and_watching_change_nothing(points, result):
         second.advance()
 
 
+def test_a_state_carries_the_refinement_of_the_mesh(points):
+    optimiser = ws.Optimiser(points)
+    optimiser.restore({**optimiser.state(), "refinement": 2})
+    assert optimiser.state()["refinement"] == 2
+
+
 def test_steering(points, labels, result):
     optimiser = ws.Optimiser(points)
     optimiser.supervise(["a", None, "b", float("nan")] * 100, 0.5)

@@ -103,9 +103,9 @@ void perturb_job(SharedJob& shared, int steps, double size, std::uint64_t seed,
 nb::dict save_job(SharedJob& shared) {
   OptimiserState state = shared.use([](Job& job) { return job.optimiser.save(); });
   const SchedulePosition& at = state.schedule;
-  return record("step", at.step, "early_steps", at.early_steps, "steps", at.steps, "slowdowns",
-                at.slowdowns, "last_cost", at.last_cost, "last_drop", at.last_drop, "positions",
-                to_numpy(std::move(state.positions)), "velocity",
+  return record("step", at.step, "early_steps", at.early_steps, "steps", at.steps, "refinement",
+                at.refinement, "slowdowns", at.slowdowns, "last_cost", at.last_cost, "last_drop",
+                at.last_drop, "positions", to_numpy(std::move(state.positions)), "velocity",
                 to_numpy(std::move(state.velocity)), "gains", to_numpy(std::move(state.gains)),
                 "weak_force", to_numpy(std::move(state.weak_force)));
 }
@@ -119,6 +119,7 @@ void restore_job(SharedJob& shared, const nb::dict& fields) {
   saved.take("step", state.schedule.step);
   saved.take("early_steps", state.schedule.early_steps);
   saved.take("steps", state.schedule.steps);
+  saved.take("refinement", state.schedule.refinement);
   saved.take("slowdowns", state.schedule.slowdowns);
   saved.take("last_cost", state.schedule.last_cost);
   saved.take("last_drop", state.schedule.last_drop);
