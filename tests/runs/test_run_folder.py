@@ -11,7 +11,7 @@ import pytest
 from PIL import Image
 from scipy import sparse
 
-FIXTURE = Path(__file__).with_name("version-1")
+FIXTURE = Path(__file__).parents[1] / "fixtures" / "version-1" / "tiny"
 
 
 def cells(blobs, rows):
