@@ -45,7 +45,7 @@ TEST_P(Conformance, AClassicMapWithHeavyTailsIsAsGoodAsTheOracles) {
 }
 
 TEST_P(Conformance, ALargerRunSeparatesBlobsAndRepeats) {
-  const std::size_t rows = GetParam().kind == Platform::Kind::card ? 50000 : sized(400, 2500);
+  const std::size_t rows = sized(400, 50000);
   const Matrix data = blobs(rows, 30);
   Options options{.resources = resources(), .pca = 12, .perplexities = {10}};
   options.search.method = SearchMethod::lists;
@@ -53,14 +53,14 @@ TEST_P(Conformance, ALargerRunSeparatesBlobsAndRepeats) {
   const Embedding found = embed(data, options);
   EXPECT_EQ(found.report.device_name, backend().info().name);
   ASSERT_TRUE(is_finite_map(found.map, rows));
-  EXPECT_GT(label_agreement(slice(found.map, 0, 400), blob_labels(400)), 0.99);
+  EXPECT_GT(label_agreement(found.map, blob_labels(rows)), 0.99);
   EXPECT_GE(found.report.search.recall, 0.97);
   EXPECT_LT(found.report.descent.force_error, 0.03);
   EXPECT_TRUE(same_bytes(embed(data, options).map, found.map));
 }
 
 TEST_P(Conformance, JobsSideBySideGiveTheBytesOfOneAlone) {
-  const Matrix data = blobs(GetParam().kind == Platform::Kind::card ? 30000 : 200, 10);
+  const Matrix data = blobs(sized(200, 30000), 10);
   Options options{.resources = resources(), .perplexities = {5}};
   options.resources.threads = 1;
   options.descent.schedule.steps = 30;

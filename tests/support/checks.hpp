@@ -9,8 +9,10 @@
 #include <cmath>
 #include <cstdint>
 #include <cstring>
+#include <numeric>
 #include <span>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "tests/reference/neighbours.hpp"
@@ -106,9 +108,24 @@ inline double neighbours_kept(MatrixView data, MatrixView map, std::size_t k = 1
 
 /// The share of rows whose nearest other row in `map` has the same label.
 inline double label_agreement(MatrixView map, std::span<const std::int32_t> labels) {
-  const reference::Rows nearest = reference::nearest_others(table(map), 1);
+  // In order along the first axis, each row need only look as far as its nearest so far.
+  const reference::Table points = table(map);
+  std::vector<std::size_t> order(map.rows);
+  std::iota(order.begin(), order.end(), 0);
+  std::ranges::stable_sort(order, {}, [&](std::size_t i) { return map(i, 0); });
   double agreeing = 0;
-  for (std::size_t i = 0; i < map.rows; ++i) agreeing += labels[i] == labels[nearest[i][0].index];
+  for (std::ptrdiff_t own = 0; own < std::ssize(order); ++own) {
+    const reference::Vector& point = points[order[own]];
+    std::pair<double, std::size_t> nearest{INFINITY, 0};
+    for (const std::ptrdiff_t way : {-1, 1}) {
+      for (std::ptrdiff_t at = own + way; at >= 0 && at < std::ssize(order); at += way) {
+        const reference::Vector& other = points[order[at]];
+        if ((other[0] - point[0]) * (other[0] - point[0]) > nearest.first) break;
+        nearest = std::min(nearest, {reference::squared_euclidean(point, other), order[at]});
+      }
+    }
+    agreeing += labels[order[own]] == labels[nearest.second];
+  }
   return agreeing / static_cast<double>(map.rows);
 }
 
