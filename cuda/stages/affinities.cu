@@ -45,6 +45,19 @@ struct RowDistances {
     if (mean > 0) unit = mean;
     return mean > 0;
   }
+
+  /// Takes the finer unit of math::PerplexitySearch, if the row has one.
+  __device__ bool refine_unit() {
+    const float before = unit;
+    float finer = 0;
+    unit = 1;
+    for_own([&](unsigned, float excess) {
+      if (excess < math::PerplexitySearch::finest * before) finer = fmaxf(finer, excess);
+    });
+    finer = warp_max(finer);
+    unit = finer > 0 ? finer : before;
+    return finer > 0;
+  }
 };
 
 struct Tally {
@@ -91,7 +104,12 @@ struct CalibrateRows {
     bool reached = true;
     for (unsigned scale = 0; scale < scales; ++scale) {
       math::PerplexitySearch search(log_perplexities[scale]);
-      const float share = 1 / (solve(row, search) * static_cast<float>(scales));
+      float total = solve(row, search);
+      while (scale == 0 && !search.reached && row.refine_unit()) {
+        search = math::PerplexitySearch(log_perplexities[scale]);
+        total = solve(row, search);
+      }
+      const float share = 1 / (total * static_cast<float>(scales));
       row.for_own([&](unsigned j, float t) { out[j] += share * expf(-exponent(search, t)); });
       reached = reached && search.reached;
       if (scale == 0 && lane_id() == 0) {

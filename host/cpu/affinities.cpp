@@ -66,6 +66,23 @@ HWY_INLINE RowScale rescale(float* t, std::size_t size, bool square) {
   return {hn::GetLane(least), unit};
 }
 
+/// Rescales `row` to the finer unit of math::PerplexitySearch, if it has one.
+HWY_INLINE bool refine_unit(std::span<const float> row, bool square, RowScale& scale, float* t) {
+  const auto excess = [&](float raw) {
+    const volatile float distance = square ? raw * raw : raw;  // Never fused with the subtraction.
+    return distance - scale.least;
+  };
+  float unit = 0;
+  for (const float raw : row) {
+    if (excess(raw) < math::PerplexitySearch::finest * scale.unit)
+      unit = std::max(unit, excess(raw));
+  }
+  if (unit == 0) return false;
+  for (std::size_t e = 0; e < row.size(); ++e) t[e] = t[e] < 0 ? -1 : excess(row[e]) / unit;
+  scale.unit = unit;
+  return true;
+}
+
 /// Leaves the unnormalised probabilities in `p`, and returns their sum.
 HWY_INLINE float solve(math::PerplexitySearch& search, const float* t, std::size_t size, float* p) {
   const Floats cap = hn::Set(floats, math::PerplexitySearch::largest_exponent);
@@ -96,12 +113,16 @@ CalibratedRow calibrate_row(std::span<float> row, std::span<const float> log_per
   float* HWY_RESTRICT t = scratch;
   float* HWY_RESTRICT p = scratch + size;
   std::fill(std::copy(row.begin(), row.end(), t), t + size, INFINITY);
-  const RowScale scale = rescale(t, size, square);
+  RowScale scale = rescale(t, size, square);
   CalibratedRow result{.duplicate = scale.least == 0};
   for (std::size_t h = 0; h < log_perplexities.size(); ++h) {
     math::PerplexitySearch search(log_perplexities[h]);
-    const float share =
-        1 / (solve(search, t, size, p) * static_cast<float>(log_perplexities.size()));
+    float total = solve(search, t, size, p);
+    while (h == 0 && !search.reached && refine_unit(row, square, scale, t)) {
+      search = math::PerplexitySearch(log_perplexities[h]);
+      total = solve(search, t, size, p);
+    }
+    const float share = 1 / (total * static_cast<float>(log_perplexities.size()));
     for (std::size_t e = 0; e < row.size(); ++e) row[e] = (h == 0 ? 0 : row[e]) + share * p[e];
     result.reached = result.reached && search.reached;
     if (h == 0) result.sigma = std::sqrt(0.5F * scale.unit) / std::sqrt(search.beta);

@@ -2,6 +2,8 @@
 
 #include <Eigen/Eigenvalues>
 #include <Eigen/QR>
+#include <cmath>
+#include <numeric>
 
 #include "warpsne/detail/math/random.hpp"
 
@@ -73,6 +75,24 @@ Eigenvectors leading_eigenvectors(std::span<const double> matrix, std::size_t si
     return result;
   };
   return leading_eigenvectors(product, size, count, 40, 0);
+}
+
+Parts keep_part_across(std::span<double> vector, MatrixView axes, std::size_t count) {
+  Parts parts;
+  // The axes are floats, so one round leaves their rounding behind.
+  for (int round = 0; round < 2; ++round) {
+    std::vector<double> scores(count);
+    for (std::size_t j = 0; j < axes.rows; ++j) {
+      for (std::size_t c = 0; c < count; ++c) scores[c] += vector[j] * axes(j, c);
+    }
+    for (std::size_t j = 0; j < axes.rows; ++j) {
+      for (std::size_t c = 0; c < count; ++c) vector[j] -= scores[c] * axes(j, c);
+    }
+    for (const double score : scores) parts.along = std::hypot(parts.along, score);
+  }
+  parts.across = std::sqrt(std::inner_product(vector.begin(), vector.end(), vector.begin(), 0.0));
+  for (double& value : vector) value /= parts.across > 0 ? parts.across : 1;
+  return parts;
 }
 
 }  // namespace warpsne::detail

@@ -27,4 +27,13 @@ Eigenvectors leading_eigenvectors(const SymmetricProduct& product, std::size_t s
 Eigenvectors leading_eigenvectors(std::span<const double> matrix, std::size_t size,
                                   std::size_t count, const std::function<void()>& poll);
 
+/// The lengths of a vector's two parts.
+struct Parts {
+  double along = 0, across = 0;
+};
+
+/// Takes from `vector` what lies along the first `count` columns of `axes`, which are orthonormal,
+/// and scales the rest to length 1.
+Parts keep_part_across(std::span<double> vector, MatrixView axes, std::size_t count);
+
 }  // namespace warpsne::detail

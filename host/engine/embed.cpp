@@ -22,7 +22,8 @@ constexpr double neighbours_per_perplexity = 3;
 detail::Features search_space(detail::Context& context, MatrixView data, const Options& options,
                               Embedding& result) {
   const Metric metric = options.search.metric;
-  detail::Features features = upload_features(context, data);
+  detail::Features features =
+      upload_features(context, data, options.pca ? Metric::euclidean : metric);
   require_variation(context, features);
   if (options.pca) {
     detail::Stage stage(context, "pca");

@@ -18,9 +18,10 @@ using detail::Context;
 using detail::Features;
 using detail::Stage;
 
-Features checked_features(Context& context, MatrixView data, std::size_t fewest_rows) {
+Features checked_features(Context& context, MatrixView data, std::size_t fewest_rows,
+                          Metric metric = Metric::euclidean) {
   detail::check_shape(data.rows, data.cols, fewest_rows);
-  return upload_features(context, data);
+  return upload_features(context, data, metric);
 }
 
 void check_same_columns(std::size_t given, std::size_t expected, const char* of_what) {
@@ -80,7 +81,7 @@ NeighbourGraph Engine::neighbours(MatrixView data, int k, const SearchOptions& o
   detail::check_range("the number of neighbours", k, 1, static_cast<double>(data.rows - 1));
   context_->require_memory(detail::search_bytes(data.rows, data.rows, data.cols, k),
                            "ask for fewer neighbours, or search a sample");
-  const Features features = upload_features(*context_, data);
+  const Features features = upload_features(*context_, data, options.metric);
   return find_neighbours(context_, searchable(*context_, features, options.metric),
                          {static_cast<std::size_t>(k), options, seed});
 }
@@ -100,12 +101,12 @@ NeighbourLists Engine::search(MatrixView queries, MatrixView references, int k,
                               const SearchOptions& options, std::uint64_t seed) {
   detail::check(options);
   check_same_columns(queries.cols, references.cols, "the reference data has");
-  const Features plain = checked_features(*context_, references, 1);
+  const Features plain = checked_features(*context_, references, 1, options.metric);
   detail::check_range("the number of neighbours", k, 1, static_cast<double>(references.rows));
   if (queries.rows == 0) return {0, static_cast<std::size_t>(k)};
   context_->require_memory(detail::search_bytes(2 * queries.rows, references.rows, queries.cols, k),
                            "ask for fewer neighbours, or search in batches");
-  const Features features = searchable(*context_, plain, options.metric);
+  Features features = searchable(*context_, plain, options.metric);
   const auto points = upload_queries(*context_, queries, features, options.metric);
   return find_references(*context_, *points, features,
                          {static_cast<std::size_t>(k), options, seed});

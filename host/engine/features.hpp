@@ -3,6 +3,7 @@
 #include <memory>
 
 #include "host/engine/context.hpp"
+#include "host/engine/far_values.hpp"
 
 namespace warpsne::detail {
 
@@ -16,12 +17,18 @@ struct Features {
 };
 
 /// May borrow `data`, which may lie on the device. Throws InputError for a value that is not
-/// finite.
-Features upload_features(Context& context, MatrixView data);
+/// finite, or too far from the others for floats. The angular metrics scale each row by itself, so
+/// for them the factor is 1 and no value is too far.
+Features upload_features(Context& context, MatrixView data, Metric metric = Metric::euclidean);
 /// The same with a factor of 1.
 Features upload_unscaled(Context& context, MatrixView data);
 /// Adopts finite points that are `factor` times their real size.
 Features adopt_features(Context& context, std::shared_ptr<Points> points, float factor);
+
+/// Only if the summary shows a far value does this pass over the rows.
+FarRows find_far_rows(Context& context, const Features& features);
+/// A copy of some rows, at a scale that suits them.
+Features select_features(Context& context, const Features& features, std::span<const Index> rows);
 
 /// Throws InputError if all rows are equal, and names constant columns in a notice.
 void require_variation(Context& context, const Features& features);
@@ -48,7 +55,8 @@ struct MetricSpace {
 Features searchable(Context& context, const Features& features, Metric metric);
 
 /// Other rows, checked and prepared as the searchable `references` were. May borrow `queries`.
-std::shared_ptr<Points> upload_queries(Context& context, MatrixView queries,
-                                       const Features& references, Metric metric);
+/// If some lie too far out for the references' scale, both are scaled down by a power of two.
+std::shared_ptr<Points> upload_queries(Context& context, MatrixView queries, Features& references,
+                                       Metric metric);
 
 }  // namespace warpsne::detail

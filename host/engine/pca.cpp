@@ -1,6 +1,7 @@
 #include "host/engine/pca.hpp"
 
 #include <algorithm>
+#include <cmath>
 #include <numeric>
 
 #include "host/engine/eigenvectors.hpp"
@@ -37,10 +38,13 @@ double total_scatter(Context& context, const Features& features) {
   return std::accumulate(by_column.begin(), by_column.end(), 0.0);
 }
 
-}  // namespace
+struct Fit {
+  Pca pca;
+  double kept_variance = 0;  ///< in the input's units
+};
 
-Pca fit_pca(Context& context, const Features& features, std::size_t components,
-            std::uint64_t seed) {
+Fit fit_axes(Context& context, const Features& features, std::size_t components,
+             std::uint64_t seed) {
   Backend& backend = context.backend();
   const Points& points = *features.points;
   const std::size_t cols = points.cols;
@@ -64,7 +68,29 @@ Pca fit_pca(Context& context, const Features& features, std::size_t components,
   pca.explained_variance = total > 0 ? std::min(1.0, kept / total) : 1;
   pca.components = std::move(leading.vectors);
   for (float& mean : pca.mean) mean /= features.factor;
-  return pca;
+  return {std::move(pca),
+          kept / static_cast<double>(points.rows) / features.factor / features.factor};
+}
+
+}  // namespace
+
+Pca fit_all_rows(Context& context, const Features& features, std::size_t components,
+                 std::uint64_t seed) {
+  return fit_axes(context, features, components, seed).pca;
+}
+
+Pca fit_pca(Context& context, const Features& features, std::size_t components,
+            std::uint64_t seed) {
+  const FarRows rows = find_far_rows(context, features);
+  if (rows.far.empty()) return fit_all_rows(context, features, components, seed);
+  context.notice(rows.notice());
+  Fit fit = fit_axes(context, select_features(context, features, rows.others), components, seed);
+  const Matrix far = to_host(
+      context, *context.backend().transform(*features.points, {rows.sample()}), features.factor);
+  keep_far_groups_apart(fit.pca, std::sqrt(fit.kept_variance), far.rows(), [&](std::size_t i) {
+    return std::vector(far.row(i).begin(), far.row(i).end());
+  });
+  return std::move(fit.pca);
 }
 
 std::shared_ptr<Points> project(Context& context, const Features& features, const Pca& pca) {

@@ -5,7 +5,10 @@
 
 namespace warpsne::detail {
 
-/// Principal components in the input's units. Reports progress into the current stage.
+/// Principal components of all the rows, in the input's units.
+Pca fit_all_rows(Context& context, const Features& features, std::size_t components,
+                 std::uint64_t seed);
+/// The same without far rows, which a notice counts. Both report progress into the current stage.
 Pca fit_pca(Context& context, const Features& features, std::size_t components, std::uint64_t seed);
 
 /// The scores, which keep the factor of `features`.

@@ -15,22 +15,43 @@ namespace {
 /// So many rows fix the leading axes far more closely than a start needs.
 constexpr std::size_t rows_for_axes = 20'000;
 
+/// Brings far rows in to just outside the others, which would otherwise start all in one place.
+void bring_in(Matrix& start, const FarRows& rows) {
+  for (std::size_t d = 0; d < start.cols(); ++d) {
+    float low = INFINITY;
+    float high = -INFINITY;
+    for (const Index row : rows.others) {
+      low = std::min(low, start(row, d));
+      high = std::max(high, start(row, d));
+    }
+    const float margin = (high - low) / 4;
+    for (const Index row : rows.far)
+      start(row, d) = std::clamp(start(row, d), low - margin, high + margin);
+  }
+}
+
 Matrix pca_start(Context& context, const Features& features, int dims, std::uint64_t seed) {
   const Points& points = *features.points;
   const std::size_t components =
       std::min({static_cast<std::size_t>(dims), points.cols, points.rows});
   Features sample = features;
-  if (points.rows > rows_for_axes) {
+  const FarRows split = find_far_rows(context, features);
+  if (!split.far.empty()) {
+    std::vector<Index> rows = random_rows(split.others.size(), rows_for_axes, seed);
+    for (Index& row : rows) row = split.others[row];
+    sample = select_features(context, features, rows);
+  } else if (points.rows > rows_for_axes) {
     const std::vector<Index> rows = random_rows(points.rows, rows_for_axes, seed);
     sample.points = context.backend().transform(points, {rows});
   }
-  Pca pca = fit_pca(context, sample, components, seed);
+  Pca pca = fit_all_rows(context, sample, components, seed);
   Matrix axes(points.cols, dims);
   for (std::size_t j = 0; j < points.cols; ++j) {
     std::ranges::copy(pca.components.row(j), axes.row(j).begin());
   }
   pca.components = std::move(axes);
   Matrix start = to_host(context, *project(context, features, pca), 1);
+  if (!split.far.empty()) bring_in(start, split);
   scale_as_start(context, start, seed);
   return start;
 }

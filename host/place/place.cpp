@@ -7,8 +7,10 @@
 #include <cmath>
 
 #include "host/engine/context.hpp"
+#include "host/engine/far_values.hpp"
 #include "host/place/reference.hpp"
 #include "host/place/settle.hpp"
+#include "host/sparse/far_rows.hpp"
 #include "warpsne/io/dataset.hpp"
 
 namespace warpsne {
@@ -129,6 +131,27 @@ Engine engine_for(const ReferenceMap& reference, const PlaceOptions& options,
   return Engine(options.resources, observer, reference.map.rows());
 }
 
+/// `cell_of(row)` finds a far value in the input, where the search saw only components.
+template <class Data, class CellOf>
+Placement place_reduced(Engine& engine, const ReferenceMap& reference, const Data& data,
+                        const PlaceOptions& options, const CellOf& cell_of) {
+  const detail::Projection reduced =
+      detail::project_with_residuals(engine, data, reference.pca.value());
+  const auto refusal = [&](std::size_t row) {
+    return detail::FarValueError("the new data", row, cell_of(row));
+  };
+  const auto scores = reduced.features.values();
+  const auto overflow = std::ranges::find_if(scores, [](float x) { return !std::isfinite(x); });
+  if (overflow != scores.end())
+    throw refusal((overflow - scores.begin()) / reduced.features.cols());
+  try {
+    return place_features(engine, reference, reduced.features, reduced.residuals, options);
+  } catch (const detail::FarValueError& error) {
+    if (error.row >= reduced.features.rows()) throw;
+    throw refusal(error.row);
+  }
+}
+
 }  // namespace
 
 Placement place(const ReferenceMap& reference, MatrixView data, const PlaceOptions& options,
@@ -136,8 +159,8 @@ Placement place(const ReferenceMap& reference, MatrixView data, const PlaceOptio
   check_request(reference, data.rows, data.cols, options);
   Engine engine = engine_for(reference, options, observer);
   if (!reference.pca) return place_features(engine, reference, data, {}, options);
-  const detail::Projection reduced = detail::project_with_residuals(engine, data, *reference.pca);
-  return place_features(engine, reference, reduced.features, reduced.residuals, options);
+  return place_reduced(engine, reference, data, options,
+                       [&](std::size_t row) { return detail::farthest_cell(data.row(row)); });
 }
 
 Placement place(const ReferenceMap& reference, const SparseMatrix& data,
@@ -145,8 +168,8 @@ Placement place(const ReferenceMap& reference, const SparseMatrix& data,
   check_request(reference, data.rows(), data.cols, options);
   if (!reference.pca) return place(reference, to_dense(data), options, observer);
   Engine engine = engine_for(reference, options, observer);
-  const detail::Projection reduced = detail::project_with_residuals(engine, data, *reference.pca);
-  return place_features(engine, reference, reduced.features, reduced.residuals, options);
+  return place_reduced(engine, reference, data, options,
+                       [&](std::size_t row) { return detail::farthest_cell(data, row); });
 }
 
 }  // namespace warpsne

@@ -8,6 +8,7 @@
 #include <limits>
 #include <numeric>
 
+#include "host/engine/far_values.hpp"
 #include "warpsne/errors.hpp"
 
 namespace warpsne::detail {
@@ -42,7 +43,15 @@ double safe_scale(MatrixView points, std::string_view name, const Workers& worke
     throw InputError(fmt::format("row {}, column {} of {} is {}; scores need finite values",
                                  i / points.cols + 1, i % points.cols + 1, name, values[i]));
   }
-  return largest > 0 ? std::ldexp(1.0, 40 - std::ilogb(largest)) : 1;
+  // As high as a sum of squares allows, to leave the most room below a far value.
+  const int highest = 60 - static_cast<int>(std::bit_width(points.cols)) / 2;
+  return largest > 0 ? std::ldexp(1.0, highest - std::ilogb(largest)) : 1;
+}
+
+void refuse_far_values(MatrixView points, double scale, std::string_view name) {
+  if (points.rows == 0) return;
+  const Bulk bulk = Bulk::of(select_rows(points, Bulk::sample_rows(points.rows, points.cols)));
+  if (!bulk.survives(scale)) refuse_farthest(points, bulk.centre, name);
 }
 
 double raw_distance(std::span<const float> a, std::span<const float> b, Norm norm) {
@@ -68,6 +77,7 @@ Space::Space(MatrixView points, Metric metric, std::string_view name, const Work
   if (cols_ == 0) throw InputError(fmt::format("{} has no columns", name));
   const double scale = safe_scale(points, name, workers);
   const bool directions = metric == Metric::cosine || metric == Metric::correlation;
+  if (!directions) refuse_far_values(points, scale, name);
   // One thread, so that the first bad row is always the one that is named.
   for (std::size_t i = 0; directions && i < rows_; ++i) {
     store_direction(i, points.row(i), metric == Metric::correlation, name);

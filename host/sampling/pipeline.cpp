@@ -7,6 +7,7 @@
 #include "host/engine/context.hpp"
 #include "host/engine/features.hpp"
 #include "host/engine/fingerprint.hpp"
+#include "host/engine/start.hpp"
 #include "host/engine/validation.hpp"
 #include "warpsne/detail/random_rows.hpp"
 
@@ -91,7 +92,8 @@ Neighbourhood SamplePipeline::plan_full(std::span<const double> perplexities) {
 MatrixView SamplePipeline::features() {
   if (checked_) return pca_ ? reduced_.view() : data_;
   // Checked as a whole, so that a message counts the data's rows and not the sample's.
-  require_variation(context(), upload_features(context(), data_));
+  require_variation(context(), upload_features(context(), data_,
+                                               recipe_.pca ? Metric::euclidean : origin_.metric));
   if (recipe_.pca) {
     pca_ = engine_.fit_pca(data_, *recipe_.pca, options_.seed);
     reduced_ = engine_.project(data_, *pca_);
@@ -99,7 +101,7 @@ MatrixView SamplePipeline::features() {
   const MatrixView searched = pca_ ? reduced_.view() : data_;
   if (const Metric metric = options_.search.metric;
       MetricSpace{metric}.scaling() != RowScaling::none) {
-    searchable(context(), upload_features(context(), searched), metric);
+    searchable(context(), upload_features(context(), searched, metric), metric);
   }
   checked_ = true;
   return searched;
@@ -134,7 +136,9 @@ SampleMap SamplePipeline::draw(std::span<const double> perplexities,
 void SamplePipeline::prepare_for(SampleGraphKind kind) {
   // Rows of the full start, so that every sample of one data set lies the same way up.
   if (start_.rows() == 0) {
-    start_ = engine_.start(features(), options_.dims, options_.start, options_.seed);
+    const Features points = upload_features(context(), features(), origin_.metric);
+    start_ = make_start(context(), searchable(context(), points, origin_.metric), options_.dims,
+                        options_.start, options_.seed);
   }
   if (graph_.awaits_saving()) {
     if (graph_.width() == 0) plan_full(options_.perplexities);

@@ -4,12 +4,14 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <cmath>
 #include <numeric>
 
 #include "host/engine/context.hpp"
 #include "host/engine/eigenvectors.hpp"
 #include "host/engine/validation.hpp"
 #include "host/sparse/checks.hpp"
+#include "host/sparse/far_rows.hpp"
 #include "host/sparse/products.hpp"
 #include "warpsne/sparse.hpp"
 
@@ -19,14 +21,24 @@ namespace {
 constexpr int sparse_rounds = 7;
 constexpr const char* sparse_name = "the sparse matrix";
 
+struct SparseRequest {
+  int components = 0;
+  std::uint64_t seed = 0;
+};
+
 struct Moments {
   std::vector<double> mean;
   double scatter = 0;  ///< the sum of all squared deviations
+  float largest = 0;   ///< the size of any value
 
+  /// The mean's share of the squares, over the deviations' share.
+  double offset_ratio(std::size_t rows) const {
+    const double offset = std::inner_product(mean.begin(), mean.end(), mean.begin(), 0.0);
+    return static_cast<double>(rows) * offset / scatter;
+  }
   /// Whether the squares are in range, and taking off the mean loses few digits, as with counts.
   bool suit_single_precision(std::size_t rows) const {
-    const double offset = std::inner_product(mean.begin(), mean.end(), mean.begin(), 0.0);
-    return scatter > 1e-15 && scatter < 1e30 && static_cast<double>(rows) * offset < 16 * scatter;
+    return scatter > 1e-15 && scatter < 1e30 && offset_ratio(rows) < 16;
   }
 };
 
@@ -37,6 +49,7 @@ Moments moments_of(const SparseMatrix& data) {
   for (std::size_t at = 0; at < data.values.size(); ++at) {
     moments.mean[data.indices[at]] += data.values[at];
     ++stored[data.indices[at]];
+    moments.largest = std::max(moments.largest, std::fabs(data.values[at]));
   }
   for (std::size_t col = 0; col < data.cols; ++col) {
     const double mean = moments.mean[col] /= rows;
@@ -47,6 +60,52 @@ Moments moments_of(const SparseMatrix& data) {
     moments.scatter += deviation * deviation;
   }
   return moments;
+}
+
+Pca fit_sparse_axes(detail::Context& context, detail::Stage& stage, const SparseMatrix& data,
+                    const Moments& moments, const SparseRequest& request) {
+  if (moments.scatter == 0) throw InputError("all rows are equal, so there is nothing to map");
+  int round = 0;
+  const auto product = [&](std::span<const double> block, std::size_t) {
+    stage.part(static_cast<double>(++round) / sparse_rounds);
+    std::vector<double> image(block.size());
+    detail::scatter_product(data, moments.mean, block, image,
+                            moments.suit_single_precision(data.rows()), context.workers());
+    // Relative to the total, the iteration's own squares stay in range.
+    for (double& value : image) value /= moments.scatter;
+    return image;
+  };
+  detail::Eigenvectors leading = detail::leading_eigenvectors(
+      product, data.cols, request.components, sparse_rounds, request.seed);
+  return {{moments.mean.begin(), moments.mean.end()},
+          std::move(leading.vectors),
+          std::min(1.0, std::accumulate(leading.values.begin(), leading.values.end(), 0.0))};
+}
+
+Pca fit_without_far_rows(detail::Context& context, detail::Stage& stage, const SparseMatrix& data,
+                         const SparseRequest& request) {
+  Moments moments = moments_of(data);
+  const detail::FarRows rows = detail::find_far_rows(data, moments.largest);
+  SparseMatrix others;
+  if (!rows.far.empty()) {
+    context.notice(rows.notice());
+    others = detail::select_sparse_rows(data, rows.others);
+    moments = moments_of(others);
+  }
+  const SparseMatrix& fitted = rows.far.empty() ? data : others;
+  // A column that is all fills cannot be centred afterwards, even in double precision.
+  if (moments.scatter > 0 && moments.offset_ratio(fitted.rows()) > 0x1p48)
+    detail::refuse_farthest(data);
+  Pca pca = fit_sparse_axes(context, stage, fitted, moments, request);
+  const std::vector<Index> far = rows.sample();
+  const double kept = pca.explained_variance * moments.scatter / static_cast<double>(fitted.rows());
+  detail::keep_far_groups_apart(pca, std::sqrt(kept), far.size(), [&](std::size_t i) {
+    std::vector<float> row(data.cols);
+    for (std::uint64_t at = data.offsets[far[i]]; at < data.offsets[far[i] + 1]; ++at)
+      row[data.indices[at]] = data.values[at];
+    return row;
+  });
+  return pca;
 }
 
 }  // namespace
@@ -60,24 +119,7 @@ Pca fit_pca(Engine& engine, const SparseMatrix& data, int components, std::uint6
   detail::Stage stage(context, "pca");
   stage.part(0.04);
   detail::check_sparse(data, sparse_name, context.workers());
-  const Moments moments = moments_of(data);
-  if (moments.scatter == 0) throw InputError("all rows are equal, so there is nothing to map");
-
-  int round = 0;
-  const auto product = [&](std::span<const double> block, std::size_t) {
-    stage.part(static_cast<double>(++round) / sparse_rounds);
-    std::vector<double> image(block.size());
-    detail::scatter_product(data, moments.mean, block, image,
-                            moments.suit_single_precision(data.rows()), context.workers());
-    // Relative to the total, the iteration's own squares stay in range.
-    for (double& value : image) value /= moments.scatter;
-    return image;
-  };
-  detail::Eigenvectors leading =
-      detail::leading_eigenvectors(product, data.cols, components, sparse_rounds, seed);
-  Pca pca{{moments.mean.begin(), moments.mean.end()},
-          std::move(leading.vectors),
-          std::min(1.0, std::accumulate(leading.values.begin(), leading.values.end(), 0.0))};
+  Pca pca = fit_without_far_rows(context, stage, data, {components, seed});
   stage.finish();
   return pca;
 }

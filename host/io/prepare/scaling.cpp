@@ -2,7 +2,9 @@
 // standardising.
 
 #include <algorithm>
+#include <cfloat>
 #include <cmath>
+#include <set>
 
 #include "host/io/prepare/load.hpp"
 #include "host/io/text.hpp"
@@ -78,18 +80,106 @@ bool fit_single_precision(Plan& plan, const DensePass& pass, const ReadOptions& 
   return centre || scale != 1;
 }
 
+// Unlike std::min and std::max these take no references, so loops over them are vectorised.
+float lesser(float a, float b) { return a < b ? a : b; }
+float greater(float a, float b) { return a > b ? a : b; }
+
+/// Each column's moments over its values from `low` to `high`, which leave out its fills.
 struct Moments {
-  std::vector<double> mean, squares;
+  std::vector<double> count, mean, squares;
+  std::vector<float> low, high;
+  /// The extremes of the values that are not the extremes.
+  std::vector<float> inner_low, inner_high;
+  bool has_fills = false;
+
+  explicit Moments(std::size_t cols) : low(cols, -FLT_MAX), high(cols, FLT_MAX) {}
+
+  /// `each_run(visit)` calls visit(first column, values of consecutive columns, times they occur).
+  void measure(const auto& each_run) {
+    const std::size_t cols = low.size();
+    count = mean = squares = std::vector<double>(cols);
+    std::vector<float> least = inner_low = std::vector(cols, FLT_MAX);
+    std::vector<float> most = inner_high = std::vector(cols, -FLT_MAX);
+    const auto each_kept = [&](const auto& body) {
+      each_run([&](std::size_t first, std::span<const float> values, double times) {
+        const std::size_t end = first + values.size();
+        if (has_fills) {
+          for (std::size_t col = first; col < end; ++col) {
+            const float value = values[col - first];
+            if (value >= low[col] && value <= high[col]) body(col, value, times);
+          }
+          return;
+        }
+#pragma omp simd
+        for (std::size_t col = first; col < end; ++col) body(col, values[col - first], times);
+      });
+    };
+    each_kept([&](std::size_t col, float value, double times) {
+      count[col] += times;
+      mean[col] += times * value;
+      least[col] = lesser(least[col], value);
+      most[col] = greater(most[col], value);
+    });
+    for (std::size_t col = 0; col < cols; ++col) mean[col] /= count[col];
+    low = std::move(least);
+    high = std::move(most);
+    each_kept([&](std::size_t col, float value, double times) {
+      squares[col] += times * (value - mean[col]) * (value - mean[col]);
+      const float bottom = low[col];
+      const float top = high[col];
+      inner_low[col] = lesser(inner_low[col], value == bottom ? top : value);
+      inner_high[col] = greater(inner_high[col], value == top ? bottom : value);
+    });
+  }
+
+  /// Leaves out an extreme that lies over 100 times the range of the other values beyond them.
+  bool drop_fills(std::size_t col) {
+    const auto gap = [](double from, double to) { return to - from; };
+    if (inner_low[col] > inner_high[col]) return false;
+    const double below = gap(low[col], inner_low[col]);
+    const double above = gap(inner_high[col], high[col]);
+    const double inner = gap(inner_low[col], inner_high[col]);
+    const double limit = 100 * (inner > 0 ? inner : std::min(below, above));
+    if (below > limit) low[col] = inner_low[col];
+    if (above > limit) high[col] = inner_high[col];
+    return std::max(below, above) > limit;
+  }
 };
 
+/// A fill value would make its column's deviation huge, and so flatten all the other values.
+Moments moments_without_fills(Plan& plan, const auto& each_run) {
+  constexpr int most_rounds = 8;
+  Moments moments(plan.preparation.features.size());
+  std::set<std::string> filled;
+  moments.measure(each_run);
+  for (int round = 0; round < most_rounds; ++round) {
+    bool dropped = false;
+    for (std::size_t col = 0; col < moments.low.size(); ++col) {
+      if (!moments.drop_fills(col)) continue;
+      dropped = true;
+      filled.insert(plan.preparation.features[col].name);
+    }
+    if (!dropped) break;
+    moments.has_fills = true;
+    moments.measure(each_run);
+  }
+  if (!filled.empty()) {
+    plan.notices.push_back("standardised without counting a value far beyond all others: " +
+                           listed(std::vector(filled.begin(), filled.end())));
+  }
+  return moments;
+}
+
+/// A fill may outgrow the floats when it is divided. The engine then refuses it by its place.
+float saturated(float value) { return lesser(greater(value, -FLT_MAX), FLT_MAX); }
+
 /// Folds the standardisation into the preparation, and returns each column's deviation.
-std::vector<double> record_standardisation(const Moments& moments, std::size_t rows, bool centre,
-                                           Plan& plan) {
+std::vector<double> record_standardisation(const Moments& moments, bool centre, Plan& plan) {
   std::vector<double> deviations;
   std::vector<std::string> constant;
   for (std::size_t col = 0; col < moments.mean.size(); ++col) {
     Feature& feature = plan.preparation.features[col];
-    const double deviation = std::sqrt(moments.squares[col] / static_cast<double>(rows));
+    const double deviation = std::sqrt(moments.squares[col] / moments.count[col]);
     const bool varies = deviation > 1e-9 * std::abs(moments.mean[col]);
     if (!varies) constant.push_back(feature.name);
     deviations.push_back(varies ? deviation : 1);
@@ -146,44 +236,36 @@ DensePass load_dense(Plan& plan, const ReadOptions& options, Monitor& monitor) {
 
 void standardise(Matrix& matrix, Plan& plan, Monitor& monitor) {
   const std::size_t cols = matrix.cols();
-  Moments moments{std::vector<double>(cols), std::vector<double>(cols)};
-  const auto each_value = [&](const auto& visit) {
+  const auto each_row = [&](const auto& visit) {
     for (std::size_t row = 0; row < matrix.rows(); ++row) {
       if (row % rows_per_block(cols) == 0) monitor.beat();
-      float* values = matrix.row(row).data();
-      for (std::size_t col = 0; col < cols; ++col) visit(values[col], col);
+      visit(0, matrix.row(row), 1);
     }
   };
-  each_value([&](float value, std::size_t col) { moments.mean[col] += value; });
-  for (double& mean : moments.mean) mean /= static_cast<double>(matrix.rows());
-  each_value([&](float value, std::size_t col) {
-    moments.squares[col] += (value - moments.mean[col]) * (value - moments.mean[col]);
-  });
-  const std::vector<double> deviations = record_standardisation(moments, matrix.rows(), true, plan);
-  each_value([&](float& value, std::size_t col) {
-    value = static_cast<float>((value - moments.mean[col]) / deviations[col]);
+  const Moments moments = moments_without_fills(plan, each_row);
+  const std::vector<double> deviations = record_standardisation(moments, true, plan);
+  each_row([&](std::size_t, std::span<float> values, double) {
+    for (std::size_t col = 0; col < cols; ++col)
+      values[col] = static_cast<float>((values[col] - moments.mean[col]) / deviations[col]);
+    if (moments.has_fills) std::ranges::transform(values, values.begin(), saturated);
   });
 }
 
 void standardise(SparseMatrix& matrix, Plan& plan) {
-  const auto rows = static_cast<double>(matrix.rows());
-  Moments moments{std::vector<double>(matrix.cols), std::vector<double>(matrix.cols)};
-  std::vector<double> zeros(matrix.cols, rows);
-  for (std::size_t at = 0; at < matrix.values.size(); ++at) {
-    moments.mean[matrix.indices[at]] += matrix.values[at] / rows;
-    --zeros[matrix.indices[at]];
-  }
-  for (std::size_t at = 0; at < matrix.values.size(); ++at) {
-    moments.squares[matrix.indices[at]] +=
-        std::pow(matrix.values[at] - moments.mean[matrix.indices[at]], 2);
-  }
-  for (std::size_t col = 0; col < matrix.cols; ++col)
-    moments.squares[col] += zeros[col] * std::pow(moments.mean[col], 2);
-  const std::vector<double> deviations =
-      record_standardisation(moments, matrix.rows(), false, plan);
-  for (std::size_t at = 0; at < matrix.values.size(); ++at) {
-    matrix.values[at] = static_cast<float>(matrix.values[at] / deviations[matrix.indices[at]]);
-  }
+  const Moments moments = moments_without_fills(plan, [&](const auto& visit) {
+    std::vector<std::size_t> zeros(matrix.cols, matrix.rows());
+    for (std::size_t at = 0; at < matrix.values.size(); ++at) {
+      visit(matrix.indices[at], std::span(&matrix.values[at], 1), 1);
+      --zeros[matrix.indices[at]];
+    }
+    const float zero = 0;
+    for (std::size_t col = 0; col < matrix.cols; ++col) {
+      if (zeros[col] > 0) visit(col, std::span(&zero, 1), static_cast<double>(zeros[col]));
+    }
+  });
+  const std::vector<double> deviations = record_standardisation(moments, false, plan);
+  for (std::size_t at = 0; at < matrix.values.size(); ++at)
+    matrix.values[at] = saturated(matrix.values[at] / deviations[matrix.indices[at]]);
   plan.notices.emplace_back("sparse columns were scaled but not centred, which PCA does later");
 }
 

@@ -14,10 +14,15 @@ namespace warpsne::math {
 /// `largest_exponent`, it passes the sums of e^-x, x e^-x and x^2 e^-x to `done` until that
 /// returns true. The probabilities are the last e^-x over their sum; in the distances' own
 /// units beta is `beta / unit`.
+///
+/// Far entries can make the unit so large that no beta tells the near ones apart. So if the search
+/// for the lowest perplexity gives up, the largest d - least under `finest` units becomes the unit,
+/// unless it is 0, and the search begins again.
 struct PerplexitySearch {
   static constexpr float largest_exponent = 60;
   static constexpr float tolerance = 2e-5F;
   static constexpr float log_beta_limit = 60;
+  static constexpr float finest = 0x1p-30F;
 
   float target = 0;
   float log_beta = 1.3F;

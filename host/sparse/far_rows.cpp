@@ -1,0 +1,63 @@
+#include "host/sparse/far_rows.hpp"
+
+#include <algorithm>
+#include <cfloat>
+#include <cmath>
+
+namespace warpsne::detail {
+namespace {
+
+std::span<const float> stored_values(const SparseMatrix& matrix, std::size_t row) {
+  return {matrix.values.data() + matrix.offsets[row],
+          matrix.offsets[row + 1] - matrix.offsets[row]};
+}
+
+}  // namespace
+
+FarthestCell farthest_cell(const SparseMatrix& matrix, std::size_t row) {
+  FarthestCell cell = farthest_cell(stored_values(matrix, row));
+  if (cell.distance > 0) cell.col = matrix.indices[matrix.offsets[row] + cell.col];
+  return cell;
+}
+
+void refuse_farthest(const SparseMatrix& matrix) {
+  const std::size_t at = farthest_cell(matrix.values).col;
+  const std::size_t row = std::ranges::upper_bound(matrix.offsets, at) - matrix.offsets.begin() - 1;
+  throw FarValueError("the data", row, farthest_cell(matrix, row));
+}
+
+FarRows find_far_rows(const SparseMatrix& matrix, float largest) {
+  std::vector<FarthestCell> cells;
+  for (const Index row : Bulk::sample_rows(matrix.rows(), 1))
+    cells.push_back(farthest_cell(matrix, row));
+  const Bulk bulk = Bulk::of(std::move(cells));
+  if (largest <= bulk.limit) return {};
+  std::vector<float> distances(matrix.rows());
+  double longest = 0;
+  for (std::size_t row = 0; row < matrix.rows(); ++row) {
+    distances[row] = static_cast<float>(farthest_cell(matrix, row).distance);
+    double squares = 0;
+    for (const double value : stored_values(matrix, row)) squares += value * value;
+    longest = std::max(longest, std::sqrt(squares));
+  }
+  // The search would refuse too, but could name only a component.
+  if (longest > FLT_MAX || !bulk.survives(0x1p50 / longest)) refuse_farthest(matrix);
+  return {distances, bulk.limit};
+}
+
+SparseMatrix select_sparse_rows(const SparseMatrix& matrix, std::span<const Index> rows) {
+  SparseMatrix selected{matrix.cols, Buffer<std::uint64_t>(rows.size() + 1)};
+  for (std::size_t i = 0; i < rows.size(); ++i)
+    selected.offsets[i + 1] = selected.offsets[i] + stored_values(matrix, rows[i]).size();
+  selected.indices = Buffer<Index>(selected.offsets[rows.size()]);
+  selected.values = Buffer<float>(selected.offsets[rows.size()]);
+  for (std::size_t i = 0; i < rows.size(); ++i) {
+    const auto values = stored_values(matrix, rows[i]);
+    std::ranges::copy(values, selected.values.data() + selected.offsets[i]);
+    std::copy_n(matrix.indices.data() + matrix.offsets[rows[i]], values.size(),
+                selected.indices.data() + selected.offsets[i]);
+  }
+  return selected;
+}
+
+}  // namespace warpsne::detail
