@@ -22,15 +22,15 @@ constexpr double neighbours_per_perplexity = 3;
 detail::Features search_space(detail::Context& context, MatrixView data, const Options& options,
                               Embedding& result) {
   const Metric metric = options.search.metric;
-  detail::Features features =
-      upload_features(context, data, options.pca ? Metric::euclidean : metric);
+  detail::Features features = upload_features(context, data, metric);
   require_variation(context, features);
   if (options.pca) {
     detail::Stage stage(context, "pca");
     stage.part(0.8);
-    const Pca& pca = result.pca.emplace(fit_pca(context, features, *options.pca, options.seed));
+    const Pca& pca =
+        result.pca.emplace(fit_pca(context, features, *options.pca, options.seed, metric));
     stage.part(1);
-    features = adopt_features(context, project(context, features, pca), features.factor);
+    features = reduced_features(context, features, pca);
     result.report.explained_variance = pca.explained_variance;
     stage.finish();
   }

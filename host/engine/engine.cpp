@@ -57,12 +57,7 @@ Engine::Engine(const Resources& resources, Observer observer, std::size_t expect
 Report Engine::report() const { return context_->report(); }
 
 Pca Engine::fit_pca(MatrixView data, int components, std::uint64_t seed) {
-  Stage stage(*context_, "pca");
-  const Features features = checked_features(*context_, data, 1);
-  detail::check_components(components, data.rows, data.cols);
-  Pca pca = detail::fit_pca(*context_, features, components, seed);
-  stage.finish();
-  return pca;
+  return detail::fit_pca(*context_, data, components, seed, Metric::euclidean);
 }
 
 Matrix Engine::project(MatrixView data, const Pca& pca) {

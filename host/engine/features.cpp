@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "host/engine/angular_pca.hpp"
 #include "host/engine/pca.hpp"
 #include "host/engine/validation.hpp"
 #include "warpsne/errors.hpp"
@@ -72,12 +73,7 @@ void check_scaled_rows(Backend& backend, const Points& scaled, Metric metric) {
       distances_from(backend, scaled, std::vector<float>(scaled.cols), Norm::squared_euclidean);
   const auto count = std::ranges::count(lengths, 0.0F);
   if (count == 0) return;
-  throw InputError(fmt::format(
-      "row {} is {}, so its {} distance is undefined ({} such row{}); remove such rows or choose "
-      "another metric",
-      std::ranges::find(lengths, 0.0F) - lengths.begin() + 1,
-      metric == Metric::cosine ? "all zeros" : "constant", name_of(metric), count,
-      count == 1 ? "" : "s"));
+  refuse_rows_without_length(std::ranges::find(lengths, 0.0F) - lengths.begin(), count, metric);
 }
 
 }  // namespace

@@ -4,7 +4,9 @@
 #include <cmath>
 #include <numeric>
 
+#include "host/engine/angular_pca.hpp"
 #include "host/engine/eigenvectors.hpp"
+#include "host/engine/validation.hpp"
 
 namespace warpsne::detail {
 namespace {
@@ -38,13 +40,8 @@ double total_scatter(Context& context, const Features& features) {
   return std::accumulate(by_column.begin(), by_column.end(), 0.0);
 }
 
-struct Fit {
-  Pca pca;
-  double kept_variance = 0;  ///< in the input's units
-};
-
-Fit fit_axes(Context& context, const Features& features, std::size_t components,
-             std::uint64_t seed) {
+PcaFit fit_axes(Context& context, const Features& features, std::size_t components,
+                std::uint64_t seed) {
   Backend& backend = context.backend();
   const Points& points = *features.points;
   const std::size_t cols = points.cols;
@@ -68,8 +65,23 @@ Fit fit_axes(Context& context, const Features& features, std::size_t components,
   pca.explained_variance = total > 0 ? std::min(1.0, kept / total) : 1;
   pca.components = std::move(leading.vectors);
   for (float& mean : pca.mean) mean /= features.factor;
-  return {std::move(pca),
-          kept / static_cast<double>(points.rows) / features.factor / features.factor};
+  const double unit = static_cast<double>(points.rows) * features.factor * features.factor;
+  for (double& value : leading.values) value /= unit;
+  return {std::move(pca), std::move(leading.values)};
+}
+
+PcaFit fit_near_rows(Context& context, const Features& features, std::size_t components,
+                     std::uint64_t seed) {
+  const FarRows rows = find_far_rows(context, features);
+  if (rows.far.empty()) return fit_axes(context, features, components, seed);
+  context.notice(rows.notice());
+  PcaFit fit = fit_axes(context, select_features(context, features, rows.others), components, seed);
+  const Matrix far = to_host(
+      context, *context.backend().transform(*features.points, {rows.sample()}), features.factor);
+  keep_far_groups_apart(fit.pca, fit.spread(), far.rows(), [&](std::size_t i) {
+    return std::vector(far.row(i).begin(), far.row(i).end());
+  });
+  return fit;
 }
 
 }  // namespace
@@ -79,24 +91,36 @@ Pca fit_all_rows(Context& context, const Features& features, std::size_t compone
   return fit_axes(context, features, components, seed).pca;
 }
 
-Pca fit_pca(Context& context, const Features& features, std::size_t components,
-            std::uint64_t seed) {
-  const FarRows rows = find_far_rows(context, features);
-  if (rows.far.empty()) return fit_all_rows(context, features, components, seed);
-  context.notice(rows.notice());
-  Fit fit = fit_axes(context, select_features(context, features, rows.others), components, seed);
-  const Matrix far = to_host(
-      context, *context.backend().transform(*features.points, {rows.sample()}), features.factor);
-  keep_far_groups_apart(fit.pca, std::sqrt(fit.kept_variance), far.rows(), [&](std::size_t i) {
-    return std::vector(far.row(i).begin(), far.row(i).end());
-  });
-  return std::move(fit.pca);
+Pca fit_pca(Context& context, const Features& features, std::size_t components, std::uint64_t seed,
+            Metric metric) {
+  if (!is_angular(metric)) return fit_near_rows(context, features, components, seed).pca;
+  context.require_memory(sizeof(float) * features.points->rows * features.points->cols,
+                         "embed fewer rows or columns, or use a machine with more memory");
+  return keeping_angles(
+      fit_near_rows(context, searchable(context, features, metric), components, seed), metric);
+}
+
+Pca fit_pca(Context& context, MatrixView data, int components, std::uint64_t seed, Metric metric) {
+  Stage stage(context, "pca");
+  check_shape(data.rows, data.cols, 1);
+  const Features features = upload_features(context, data, metric);
+  check_components(components, data.rows, data.cols);
+  Pca pca = fit_pca(context, features, components, seed, metric);
+  stage.finish();
+  return pca;
 }
 
 std::shared_ptr<Points> project(Context& context, const Features& features, const Pca& pca) {
   std::vector<float> centre = pca.mean;
   for (float& mean : centre) mean *= features.factor;
   return context.backend().multiply(*features.points, centre, pca.components);
+}
+
+Features reduced_features(Context& context, const Features& features, const Pca& pca) {
+  Features reduced = adopt_features(context, project(context, features, pca), features.factor);
+  if (reduced.summary.non_finite > 0)
+    refuse_farthest(to_host(context, *features.points, features.factor), {}, "the data");
+  return reduced;
 }
 
 Matrix to_host(Context& context, const Points& points, float factor) {

@@ -136,7 +136,7 @@ template <class Data, class CellOf>
 Placement place_reduced(Engine& engine, const ReferenceMap& reference, const Data& data,
                         const PlaceOptions& options, const CellOf& cell_of) {
   const detail::Projection reduced =
-      detail::project_with_residuals(engine, data, reference.pca.value());
+      detail::project_with_residuals(engine, data, reference.pca.value(), reference.metric);
   const auto refusal = [&](std::size_t row) {
     return detail::FarValueError("the new data", row, cell_of(row));
   };

@@ -5,7 +5,9 @@
 #include <algorithm>
 #include <cmath>
 
+#include "host/engine/angular_pca.hpp"
 #include "host/engine/context.hpp"
+#include "host/sparse/products.hpp"
 #include "warpsne/detail/random_rows.hpp"
 
 namespace warpsne {
@@ -31,6 +33,29 @@ detail::Projection with_residuals(Engine& engine, Matrix features, const FromMea
     }
   });
   return {std::move(features), std::move(residuals)};
+}
+
+/// `length_of(row)` is the length that the metric gives a row of the input.
+template <class LengthOf>
+detail::Projection with_angular_residuals(Engine& engine, Matrix features,
+                                          const LengthOf& length_of) {
+  std::vector<double> lengths(features.rows());
+  detail::Projection projection = with_residuals(engine, std::move(features), [&](std::size_t row) {
+    lengths[row] = length_of(row);
+    return lengths[row] * lengths[row];
+  });
+  for (std::size_t row = 0; row < lengths.size(); ++row) {
+    const std::span<float> scores = projection.features.row(row);
+    // A row without a length stays at the origin, where the search refuses it.
+    if (lengths[row] == 0) {
+      std::ranges::fill(scores, 0.0F);
+      continue;
+    }
+    projection.residuals[row] /= lengths[row];
+    // One that has nothing in common with the axes is as far as can be, in any direction.
+    if (squared_length(scores) == 0) scores[0] = 1;
+  }
+  return projection;
 }
 
 ReferenceMap bare_reference(std::size_t rows, const Embedding& embedding) {
@@ -64,7 +89,13 @@ double detail::usual_limit(std::vector<double> values) {
   return *limit;
 }
 
-detail::Projection detail::project_with_residuals(Engine& engine, MatrixView data, const Pca& pca) {
+detail::Projection detail::project_with_residuals(Engine& engine, MatrixView data, const Pca& pca,
+                                                  Metric metric) {
+  if (keeps_angles(pca, metric)) {
+    return with_angular_residuals(engine, engine.project(data, pca), [&](std::size_t row) {
+      return angular_length(data.row(row), data.cols, metric);
+    });
+  }
   return with_residuals(engine, engine.project(data, pca), [&](std::size_t row) {
     double sum = 0;
     for (std::size_t j = 0; j < data.cols; ++j) {
@@ -76,7 +107,12 @@ detail::Projection detail::project_with_residuals(Engine& engine, MatrixView dat
 }
 
 detail::Projection detail::project_with_residuals(Engine& engine, const SparseMatrix& data,
-                                                  const Pca& pca) {
+                                                  const Pca& pca, Metric metric) {
+  if (keeps_angles(pca, metric)) {
+    return with_angular_residuals(engine, project(engine, data, pca), [&](std::size_t row) {
+      return angular_length(stored_values(data, row), data.cols, metric);
+    });
+  }
   const double mean_length = squared_length(pca.mean);
   return with_residuals(engine, project(engine, data, pca), [&](std::size_t row) {
     double sum = mean_length;
@@ -96,7 +132,7 @@ ReferenceMap make_reference(MatrixView data, const Embedding& embedding, const R
     return reference;
   }
   Engine engine(resources, observer, data.rows);
-  adopt(reference, detail::project_with_residuals(engine, data, *reference.pca));
+  adopt(reference, detail::project_with_residuals(engine, data, *reference.pca, reference.metric));
   return reference;
 }
 
@@ -105,7 +141,7 @@ ReferenceMap make_reference(const SparseMatrix& data, const Embedding& embedding
   ReferenceMap reference = bare_reference(data.rows(), embedding);
   if (!reference.pca) throw InputError("the map was not made from sparse data, as it has no PCA");
   Engine engine(resources, observer, data.rows());
-  adopt(reference, detail::project_with_residuals(engine, data, *reference.pca));
+  adopt(reference, detail::project_with_residuals(engine, data, *reference.pca, reference.metric));
   return reference;
 }
 

@@ -7,6 +7,7 @@
 #include "host/engine/context.hpp"
 #include "host/engine/features.hpp"
 #include "host/engine/fingerprint.hpp"
+#include "host/engine/pca.hpp"
 #include "host/engine/start.hpp"
 #include "host/engine/validation.hpp"
 #include "warpsne/detail/random_rows.hpp"
@@ -92,10 +93,9 @@ Neighbourhood SamplePipeline::plan_full(std::span<const double> perplexities) {
 MatrixView SamplePipeline::features() {
   if (checked_) return pca_ ? reduced_.view() : data_;
   // Checked as a whole, so that a message counts the data's rows and not the sample's.
-  require_variation(context(), upload_features(context(), data_,
-                                               recipe_.pca ? Metric::euclidean : origin_.metric));
+  require_variation(context(), upload_features(context(), data_, origin_.metric));
   if (recipe_.pca) {
-    pca_ = engine_.fit_pca(data_, *recipe_.pca, options_.seed);
+    pca_ = fit_pca(context(), data_, *recipe_.pca, options_.seed, origin_.metric);
     reduced_ = engine_.project(data_, *pca_);
   }
   const MatrixView searched = pca_ ? reduced_.view() : data_;

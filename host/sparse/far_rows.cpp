@@ -4,15 +4,9 @@
 #include <cfloat>
 #include <cmath>
 
+#include "host/sparse/products.hpp"
+
 namespace warpsne::detail {
-namespace {
-
-std::span<const float> stored_values(const SparseMatrix& matrix, std::size_t row) {
-  return {matrix.values.data() + matrix.offsets[row],
-          matrix.offsets[row + 1] - matrix.offsets[row]};
-}
-
-}  // namespace
 
 FarthestCell farthest_cell(const SparseMatrix& matrix, std::size_t row) {
   FarthestCell cell = farthest_cell(stored_values(matrix, row));

@@ -4,9 +4,11 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <cfloat>
 #include <cmath>
 #include <numeric>
 
+#include "host/engine/angular_pca.hpp"
 #include "host/engine/context.hpp"
 #include "host/engine/eigenvectors.hpp"
 #include "host/engine/validation.hpp"
@@ -24,6 +26,7 @@ constexpr const char* sparse_name = "the sparse matrix";
 struct SparseRequest {
   int components = 0;
   std::uint64_t seed = 0;
+  Metric metric = Metric::euclidean;
 };
 
 struct Moments {
@@ -42,75 +45,134 @@ struct Moments {
   }
 };
 
-Moments moments_of(const SparseMatrix& data) {
+Moments moments_of(const detail::ScaledRows& scaled) {
+  const SparseMatrix& data = scaled.matrix;
+  const auto each_value = [&](const auto& visit) {
+    for (std::size_t row = 0; row < data.rows(); ++row) {
+      const double scale = scaled.scale(row);
+      for (std::uint64_t at = data.offsets[row]; at < data.offsets[row + 1]; ++at)
+        visit(data.indices[at], scale * data.values[at]);
+    }
+  };
   const auto rows = static_cast<double>(data.rows());
   Moments moments{std::vector<double>(data.cols)};
   std::vector<Index> stored(data.cols);
-  for (std::size_t at = 0; at < data.values.size(); ++at) {
-    moments.mean[data.indices[at]] += data.values[at];
-    ++stored[data.indices[at]];
-    moments.largest = std::max(moments.largest, std::fabs(data.values[at]));
-  }
+  each_value([&](Index col, double value) {
+    moments.mean[col] += value;
+    ++stored[col];
+    moments.largest = std::max(moments.largest, static_cast<float>(std::fabs(value)));
+  });
   for (std::size_t col = 0; col < data.cols; ++col) {
     const double mean = moments.mean[col] /= rows;
     moments.scatter += (rows - stored[col]) * mean * mean;
   }
-  for (std::size_t at = 0; at < data.values.size(); ++at) {
-    const double deviation = data.values[at] - moments.mean[data.indices[at]];
-    moments.scatter += deviation * deviation;
-  }
+  each_value([&](Index col, double value) {
+    moments.scatter += (value - moments.mean[col]) * (value - moments.mean[col]);
+  });
   return moments;
 }
 
-Pca fit_sparse_axes(detail::Context& context, detail::Stage& stage, const SparseMatrix& data,
-                    const Moments& moments, const SparseRequest& request) {
-  if (moments.scatter == 0) throw InputError("all rows are equal, so there is nothing to map");
+/// Centres each column of a row-major block.
+void centre_columns(std::span<double> block, std::size_t width) {
+  const std::size_t rows = block.size() / width;
+  std::vector<double> sums(width);
+  for (std::size_t at = 0; at < block.size(); ++at) sums[at % width] += block[at];
+  for (std::size_t at = 0; at < block.size(); ++at)
+    block[at] -= sums[at % width] / static_cast<double>(rows);
+}
+
+/// Under correlation each row is centred too. That would make it dense, so the directions are
+/// centred instead, before and after each product.
+detail::PcaFit fit_sparse_axes(detail::Context& context, detail::Stage& stage,
+                               const detail::ScaledRows& scaled, const Moments& moments,
+                               const SparseRequest& request) {
+  const std::size_t rows = scaled.matrix.rows();
+  const bool centre_rows = request.metric == Metric::correlation;
+  std::vector<double> mean = moments.mean;
+  double scatter = moments.scatter;
+  if (centre_rows) {
+    centre_columns(mean, 1);
+    scatter = static_cast<double>(rows) *
+              (1 - std::inner_product(mean.begin(), mean.end(), mean.begin(), 0.0));
+  }
+  if (moments.scatter == 0 || scatter <= 0)
+    throw InputError("all rows are equal, so there is nothing to map");
+  const bool single =
+      moments.suit_single_precision(rows) && std::ranges::all_of(scaled.scales, [](double scale) {
+        return scale > 1e-10 && scale < 1e10;
+      });
   int round = 0;
-  const auto product = [&](std::span<const double> block, std::size_t) {
+  const auto product = [&](std::span<const double> block, std::size_t width) {
     stage.part(static_cast<double>(++round) / sparse_rounds);
+    std::vector<double> centred;
+    if (centre_rows) {
+      centred.assign(block.begin(), block.end());
+      centre_columns(centred, width);
+      block = centred;
+    }
     std::vector<double> image(block.size());
-    detail::scatter_product(data, moments.mean, block, image,
-                            moments.suit_single_precision(data.rows()), context.workers());
+    detail::scatter_product(scaled, moments.mean, block, image, single, context.workers());
+    if (centre_rows) centre_columns(image, width);
     // Relative to the total, the iteration's own squares stay in range.
-    for (double& value : image) value /= moments.scatter;
+    for (double& value : image) value /= scatter;
     return image;
   };
   detail::Eigenvectors leading = detail::leading_eigenvectors(
-      product, data.cols, request.components, sparse_rounds, request.seed);
-  return {{moments.mean.begin(), moments.mean.end()},
-          std::move(leading.vectors),
-          std::min(1.0, std::accumulate(leading.values.begin(), leading.values.end(), 0.0))};
+      product, mean.size(), request.components, sparse_rounds, request.seed);
+  const double kept = std::accumulate(leading.values.begin(), leading.values.end(), 0.0);
+  for (double& value : leading.values) value *= scatter / static_cast<double>(rows);
+  return {{{mean.begin(), mean.end()}, std::move(leading.vectors), std::min(1.0, kept)},
+          std::move(leading.values)};
+}
+
+Pca fit_to_directions(detail::Context& context, detail::Stage& stage, const SparseMatrix& data,
+                      const SparseRequest& request) {
+  std::vector<double> scales(data.rows());
+  context.workers().quiet().blocks(data.rows(), 1024, [&](std::size_t row, std::size_t end, int) {
+    for (; row < end; ++row)
+      scales[row] =
+          detail::angular_length(detail::stored_values(data, row), data.cols, request.metric);
+  });
+  if (const auto first = std::ranges::find(scales, 0.0); first != scales.end()) {
+    detail::refuse_rows_without_length(first - scales.begin(), std::ranges::count(scales, 0.0),
+                                       request.metric);
+  }
+  if (std::ranges::max(scales) > FLT_MAX) detail::refuse_farthest(data);
+  for (double& scale : scales) scale = 1 / scale;
+  const detail::ScaledRows scaled{data, scales};
+  return detail::keeping_angles(
+      fit_sparse_axes(context, stage, scaled, moments_of(scaled), request), request.metric);
 }
 
 Pca fit_without_far_rows(detail::Context& context, detail::Stage& stage, const SparseMatrix& data,
                          const SparseRequest& request) {
-  Moments moments = moments_of(data);
+  Moments moments = moments_of({data});
   const detail::FarRows rows = detail::find_far_rows(data, moments.largest);
   SparseMatrix others;
   if (!rows.far.empty()) {
     context.notice(rows.notice());
     others = detail::select_sparse_rows(data, rows.others);
-    moments = moments_of(others);
+    moments = moments_of({others});
   }
   const SparseMatrix& fitted = rows.far.empty() ? data : others;
   // A column that is all fills cannot be centred afterwards, even in double precision.
   if (moments.scatter > 0 && moments.offset_ratio(fitted.rows()) > 0x1p48)
     detail::refuse_farthest(data);
-  Pca pca = fit_sparse_axes(context, stage, fitted, moments, request);
+  detail::PcaFit fit = fit_sparse_axes(context, stage, {fitted}, moments, request);
   const std::vector<Index> far = rows.sample();
-  const double kept = pca.explained_variance * moments.scatter / static_cast<double>(fitted.rows());
-  detail::keep_far_groups_apart(pca, std::sqrt(kept), far.size(), [&](std::size_t i) {
+  detail::keep_far_groups_apart(fit.pca, fit.spread(), far.size(), [&](std::size_t i) {
     std::vector<float> row(data.cols);
     for (std::uint64_t at = data.offsets[far[i]]; at < data.offsets[far[i] + 1]; ++at)
       row[data.indices[at]] = data.values[at];
     return row;
   });
-  return pca;
+  return std::move(fit.pca);
 }
 
 }  // namespace
 
-Pca fit_pca(Engine& engine, const SparseMatrix& data, int components, std::uint64_t seed) {
+Pca fit_pca(Engine& engine, const SparseMatrix& data, int components, std::uint64_t seed,
+            Metric metric) {
   detail::Context& context = *engine.context();
   detail::check_components(components, data.rows(), data.cols);
   // The iteration holds about six blocks of directions, each a little wider than the result.
@@ -119,7 +181,8 @@ Pca fit_pca(Engine& engine, const SparseMatrix& data, int components, std::uint6
   detail::Stage stage(context, "pca");
   stage.part(0.04);
   detail::check_sparse(data, sparse_name, context.workers());
-  Pca pca = fit_without_far_rows(context, stage, data, {components, seed});
+  const auto fit = detail::is_angular(metric) ? fit_to_directions : fit_without_far_rows;
+  Pca pca = fit(context, stage, data, {components, seed, metric});
   stage.finish();
   return pca;
 }

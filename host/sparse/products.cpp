@@ -72,7 +72,7 @@ HWY_INLINE void multiply_row(const SparseMatrix& matrix, std::size_t row, Dense*
 /// Adds what some rows give to the product with `b`, whose -mean * b is `shift`. The scores of all
 /// rows sum to 0, so the left side needs no centring.
 template <class Real>
-void add_scatter(const SparseMatrix& matrix, std::size_t begin, std::size_t end, const Real* b,
+void add_scatter(const ScaledRows& rows, std::size_t begin, std::size_t end, const Real* b,
                  std::span<const Real> shift, Real* sums) {
   // Each half of a batch has the cache to itself, for the directions or for the sums.
   constexpr std::size_t batch = 512;
@@ -81,11 +81,16 @@ void add_scatter(const SparseMatrix& matrix, std::size_t begin, std::size_t end,
   for (; begin < end; begin += batch) {
     const std::size_t count = std::min(batch, end - begin);
     for (std::size_t i = 0; i < count; ++i) {
-      std::ranges::copy(shift, &scores[i * width]);
-      multiply_row(matrix, begin + i, b, &scores[i * width], width);
+      // With a scale s, the row spreads s (s x b + shift), which is s^2 (x b + shift / s).
+      const auto scale = static_cast<Real>(rows.scale(begin + i));
+      const Real inverse = 1 / scale;
+      Real* own = &scores[i * width];
+      for (std::size_t j = 0; j < width; ++j) own[j] = shift[j] * inverse;
+      multiply_row(rows.matrix, begin + i, b, own, width);
+      for (std::size_t j = 0; j < width; ++j) own[j] *= scale * scale;
     }
     for (std::size_t i = 0; i < count; ++i) {
-      multiply_row(matrix, begin + i, sums, &scores[i * width], width);
+      multiply_row(rows.matrix, begin + i, sums, &scores[i * width], width);
     }
   }
 }
@@ -115,8 +120,9 @@ constexpr std::size_t most_partial_bytes = std::size_t{1} << 29;
 
 /// Parts of the rows are summed apart and then added in order, whatever the number of threads.
 template <class Real>
-void scatter_in(const SparseMatrix& matrix, std::span<const double> mean, std::span<const double> b,
+void scatter_in(const ScaledRows& rows, std::span<const double> mean, std::span<const double> b,
                 std::span<double> result, const Workers& workers, const auto& add_part) {
+  const SparseMatrix& matrix = rows.matrix;
   const std::size_t width = b.size() / matrix.cols;
   std::vector<double> shift(width);
   for (std::size_t col = 0; col < matrix.cols; ++col) {
@@ -138,7 +144,7 @@ void scatter_in(const SparseMatrix& matrix, std::span<const double> mean, std::s
   for (std::size_t first = 0; first < parts; first += sums.size()) {
     const std::size_t count = std::min(sums.size(), parts - first);
     workers.share(first, first + count, parts).each(count, [&](std::size_t i, int) {
-      add_part(matrix, first_row(first + i), first_row(first + i + 1), directions.data(),
+      add_part(rows, first_row(first + i), first_row(first + i + 1), directions.data(),
                rounded_shift, sums[i].data());
     });
     workers.quiet().blocks(b.size(), 1 << 14, [&](std::size_t begin, std::size_t end, int) {
@@ -157,13 +163,13 @@ void add_row_product(const SparseMatrix& matrix, std::size_t row, const double* 
   HWY_DYNAMIC_DISPATCH(add_row)(matrix, row, b, result);
 }
 
-void scatter_product(const SparseMatrix& matrix, std::span<const double> mean,
+void scatter_product(const ScaledRows& rows, std::span<const double> mean,
                      std::span<const double> b, std::span<double> result, bool single_precision,
                      const Workers& workers) {
   if (single_precision) {
-    scatter_in<float>(matrix, mean, b, result, workers, HWY_DYNAMIC_DISPATCH(scatter_floats));
+    scatter_in<float>(rows, mean, b, result, workers, HWY_DYNAMIC_DISPATCH(scatter_floats));
   } else {
-    scatter_in<double>(matrix, mean, b, result, workers, HWY_DYNAMIC_DISPATCH(scatter_doubles));
+    scatter_in<double>(rows, mean, b, result, workers, HWY_DYNAMIC_DISPATCH(scatter_doubles));
   }
 }
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "host/engine/context.hpp"
+#include "host/engine/pca.hpp"
 #include "host/engine/validation.hpp"
 #include "warpsne/run_folder.hpp"
 #include "warpsne/sparse.hpp"
@@ -26,7 +27,8 @@ ReducedInput reduce(const SparseMatrix& data, const Options& options, const Obse
   resources.device = Device::cpu;
   Engine engine(resources, observer);
 
-  ReducedInput reduced{.pca = fit_pca(engine, data, components, options.seed)};
+  ReducedInput reduced{.pca =
+                           fit_pca(engine, data, components, options.seed, options.search.metric)};
   reduced.features = project(engine, data, reduced.pca);
   engine.context()->notice(fmt::format(
       "the input is sparse, so its {} columns were reduced to {} principal components, which keep "
@@ -39,7 +41,8 @@ ReducedInput reduce(const SparseMatrix& data, const Options& options, const Obse
 ReducedInput reduce(MatrixView data, const Options& options, const Observer& observer) {
   Engine engine(options.resources, observer, data.rows);
   const int components = components_to_keep(data.rows, data.cols, options);
-  ReducedInput reduced{.pca = engine.fit_pca(data, components, options.seed)};
+  ReducedInput reduced{.pca = detail::fit_pca(*engine.context(), data, components, options.seed,
+                                              options.search.metric)};
   reduced.features = engine.project(data, reduced.pca);
   reduced.report = engine.report();
   return reduced;

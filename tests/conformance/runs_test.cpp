@@ -98,6 +98,22 @@ TEST_P(Conformance, EveryMetricGivesTheOraclesAffinities) {
   }
 }
 
+TEST_P(Conformance, AllComponentsKeepTheAngularNeighbours) {
+  Matrix data = blobs(130, 9, 0, 4, 1);
+  for (std::size_t i = 0; i < data.rows(); ++i) {
+    for (float& value : data.row(i)) value = (value + 2) * static_cast<float>(1 + i % 7 * 30);
+  }
+  for (const auto& [metric, distance] :
+       {std::pair<Metric, reference::Distance>{Metric::cosine, reference::cosine},
+        {Metric::correlation, reference::correlation}}) {
+    Options options{.resources = resources(), .pca = 9, .perplexities = {5}, .search = {metric}};
+    options.keep_neighbours = 10;
+    EXPECT_GT(reference::overlap(reference::nearest_others(table(data), 10, distance),
+                                 rows_of(prepare(data, options).result.neighbours)),
+              0.998);
+  }
+}
+
 TEST_P(Conformance, InvertedListsReachTheirRecall) {
   const Matrix data = blobs(sized(1200, 6000), 12, 0, 10, 1);
   const NeighbourGraph graph =

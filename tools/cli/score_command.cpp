@@ -6,6 +6,7 @@
 #include "tools/cli/input_options.hpp"
 #include "tools/cli/saved_run.hpp"
 #include "warpsne/score.hpp"
+#include "warpsne/sparse.hpp"
 
 namespace warpsne::cli {
 namespace {
@@ -46,10 +47,7 @@ class ScoreCommand : public Command {
     input_.paths.pop_back();
     Dataset dataset = input_.read(console, engine_);
     const MatrixView data = dense_features(dataset, engine_, console);
-    if (engine_.pca) {
-      Engine engine(engine_.resources, console.observer(), data.rows);
-      dataset.features = engine.project(data, engine.fit_pca(data, *engine_.pca, engine_.seed));
-    }
+    if (engine_.pca) dataset.features = reduce(data, engine_, console.observer()).features;
     print_scores(dataset.features, map, dataset, console);
   }
 

@@ -20,6 +20,7 @@ std::string score_map(const nb::object& features, const HostMatrix& map, const n
   const Labels labels = labels_from(settings.take("labels"));
   const Observer observer = settings.finish();
   Options reduction{.resources = options.resources, .seed = options.seed};
+  reduction.search.metric = options.metric;
   const DenseFeatures data(features, reduction, observer);
   return without_gil(
       [&] { return to_json(score(data.view(), view_of(map), labels.codes, options, observer)); });

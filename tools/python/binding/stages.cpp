@@ -8,6 +8,7 @@ nb::dict reduce_features(const nb::object& features, int components, const nb::d
   Options options;
   settings.take_resources(options.resources);
   settings.take("seed", options.seed);
+  settings.take("metric", options.search.metric);
   const Observer observer = settings.finish();
   options.pca = components;
   DenseFeatures data(features, options, observer);

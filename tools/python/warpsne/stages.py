@@ -59,11 +59,20 @@ class Affinities:
 
 
 def pca(
-    data: Any, components: int = 50, *, seed: int = 0, **resources: Unpack[Resources]
+    data: Any,
+    components: int = 50,
+    *,
+    seed: int = 0,
+    metric: str = "euclidean",
+    **resources: Unpack[Resources],
 ) -> tuple[Floats, Pca]:
-    """The data's leading principal components, and the reduction. Sparse data stays sparse."""
-    features = as_dataset(data, resources).features
-    found = _core.pca(features, components, keywords(resources, seed=seed))
+    """The data's leading principal components, and the reduction. Sparse data stays sparse.
+
+    Give the `metric` that will be applied to the result. For "cosine" and "correlation" the
+    components are those that keep these distances, as in `embed`.
+    """
+    features = as_dataset(data, {**resources, "metric": metric}).features
+    found = _core.pca(features, components, keywords(resources, seed=seed, metric=metric))
     return found["features"], Pca(**found["pca"])
 
 
