@@ -1,5 +1,8 @@
 #include "cuda/runtime/blas.hpp"
 
+#include <algorithm>
+#include <cstdint>
+
 #include "cuda/runtime/recording.hpp"
 #include "warpsne/errors.hpp"
 
@@ -42,6 +45,23 @@ void Blas::cross(Blocks a, Blocks b, std::size_t block_rows, std::size_t count, 
                                        b.data, m, 1LL * m * k, a.data, n, 1LL * n * k, &zero,
                                        products, m, 1LL * m * n, static_cast<int>(count)),
              "multiply matrices");
+}
+
+void Blas::dot_bytes(ByteBlocks a, ByteBlocks b, std::size_t cols, std::size_t count,
+                     void* const* products) {
+  if (handle_.get() == nullptr) start();
+  // Tensor cores take integers only with the first factor transposed and the second not.
+  const std::int32_t one = 1, zero = 0;
+  const int m = static_cast<int>(b.rows), n = static_cast<int>(a.rows), k = static_cast<int>(cols);
+  constexpr std::size_t most = 65520;  // The third axis of a grid holds 65,535.
+  for (std::size_t first = 0; first < count; first += most) {
+    check_blas(cublasGemmBatchedEx(handle_.get(), CUBLAS_OP_T, CUBLAS_OP_N, m, n, k, &one,
+                                   b.addresses + first, CUDA_R_8I, k, a.addresses + first,
+                                   CUDA_R_8I, k, &zero, products + first, CUDA_R_32I, m,
+                                   static_cast<int>(std::min(most, count - first)),
+                                   CUBLAS_COMPUTE_32I, CUBLAS_GEMM_DEFAULT),
+               "multiply bytes");
+  }
 }
 
 }  // namespace warpsne::gpu

@@ -14,14 +14,24 @@ struct Blocks {
   std::size_t cols;
 };
 
-/// cuBLAS in full single precision, with a workspace of its own so that results repeat.
-/// It is slow to start, and so waits for the first product.
+/// Row-major blocks of signed bytes, each at its own address. The addresses lie on the device.
+struct ByteBlocks {
+  const void* const* addresses;
+  unsigned rows;
+};
+
+/// cuBLAS in full single precision or in integers, with a workspace of its own so that results
+/// repeat. It is slow to start, and so waits for the first product.
 class Blas {
  public:
   explicit Blas(Device& device) : device_(device), workspace_(device) {}
 
   /// Queues a^T * b, row-major, for each of `count` pairs of blocks.
   void cross(Blocks a, Blocks b, std::size_t block_rows, std::size_t count, float* products);
+  /// Queues a * b^T, row-major in 32-bit integers, for each of `count` pairs of blocks. Addresses
+  /// and `cols` are multiples of 16, and rows of 4.
+  void dot_bytes(ByteBlocks a, ByteBlocks b, std::size_t cols, std::size_t count,
+                 void* const* products);
 
  private:
   void start();

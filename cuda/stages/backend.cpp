@@ -87,7 +87,21 @@ class CudaBackend final : public detail::Backend {
   std::shared_ptr<Graph> search(const Points& queries, const Lists& lists,
                                 const detail::Search& request) override {
     const CurrentCard card;
+    if (request.rough) {
+      return gpu::search_roughly(device_, workspace_->blas, own(queries), own(lists), request);
+    }
     return gpu::search(device_, own(queries), own(lists), request);
+  }
+  bool multiplies_bytes() const override { return true; }
+  detail::PairsFound search_pairs(const Points& points, const Lists& lists,
+                                  detail::PairSearch request) override {
+    const CurrentCard card;
+    return gpu::search_pairs(device_, workspace_->blas, own(points), own(lists), request);
+  }
+  void merge(Graph& graph, std::span<const Index> rows, const Graph& more,
+             std::span<const Index> slots) override {
+    const CurrentCard card;
+    gpu::merge(device_, static_cast<DeviceGraph&>(graph), rows, own(more), slots);
   }
   std::shared_ptr<Graph> narrow(const Graph& graph, std::size_t k) override {
     const CurrentCard card;
@@ -127,6 +141,10 @@ class CudaBackend final : public detail::Backend {
                                 std::span<const float> weights) override {
     const CurrentCard card;
     return upload_edges(device_, offsets, indices, weights);
+  }
+  std::shared_ptr<Edges> select(const Edges& edges, std::span<const Index> rows) override {
+    const CurrentCard card;
+    return select_edges(device_, own(edges), rows);
   }
   void download(const Edges& edges, std::span<std::uint64_t> offsets, std::span<Index> indices,
                 std::span<float> weights) override {

@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "cuda/runtime/algorithms.hpp"
 #include "cuda/runtime/download_rows.cuh"
 #include "cuda/stages/selection.cuh"
 
@@ -14,6 +15,7 @@ struct SelectLeast {
   unsigned k;
   Index* indices;
   float* values;
+  const Index* targets;  ///< the graph's row for each row of the result; null: the same
 
   __device__ void operator()(std::size_t i, SortSpace& space) const {
     const Ranking ranking{pass.row_of(i), pass.shuffle_ties};
@@ -31,7 +33,7 @@ struct SelectLeast {
       keys[j] = pack(low_half(keys[j]), high_half(keys[j]));
     }
     warp_sort(keys, count, space);
-    const std::size_t out = (pass.first + i) * k;
+    const std::size_t out = (targets != nullptr ? targets[pass.first + i] : pass.first + i) * k;
     for (unsigned j = lane_id(); j < k; j += warp_lanes) {
       indices[out + j] = j < count ? high_half(keys[j]) : no_neighbour;
       values[out + j] = j < count ? from_ordered(low_half(keys[j])) : INFINITY;
@@ -67,6 +69,55 @@ struct ListCandidates {
   }
 };
 
+/// Lists a row's entries, and those of another graph's row that are new to it.
+struct ListBoth {
+  const Index *indices, *more_indices, *rows, *slots;
+  const float *values, *more_values;
+  unsigned k, more_k;
+  std::size_t first;
+  Candidates candidates;
+
+  __device__ void operator()(std::size_t i) const {
+    const std::size_t own = std::size_t{rows[first + i]} * k, more = (first + i) * more_k;
+    Key* keys = candidates.keys + i * candidates.capacity;
+    unsigned count = list_entries(indices + own, k, keys,
+                                  [&](unsigned place, Index) { return values[own + place]; });
+    for (unsigned start = 0; start < more_k; start += warp_lanes) {
+      const std::size_t at = more + lesser(start + lane_id(), more_k - 1);
+      const Index index = slots != nullptr ? slots[more_indices[at]] : more_indices[at];
+      bool fresh = start + lane_id() < more_k;
+      for (unsigned j = 0; j < k; ++j) fresh &= indices[own + j] != index;
+      count = warp_append(keys, count, pack(to_ordered(more_values[at]), index), fresh);
+    }
+    if (lane_id() == 0) candidates.counts[i] = count;
+  }
+};
+
+/// For each listed row, and the end.
+struct CountListedEdges {
+  const std::uint64_t* offsets;
+  const Index* rows;
+  std::size_t count;
+  unsigned* lengths;
+
+  __device__ void operator()(std::size_t i) const {
+    lengths[i] = i < count ? static_cast<unsigned>(offsets[rows[i] + 1] - offsets[rows[i]]) : 0;
+  }
+};
+
+struct CopyListedEdges {
+  const std::uint64_t *offsets, *new_offsets;
+  const Index* rows;
+  const Key* entries;
+  Key* copies;
+
+  __device__ void operator()(std::size_t i) const {
+    for (std::uint64_t e = lane_id(); e < new_offsets[i + 1] - new_offsets[i]; e += warp_lanes) {
+      copies[new_offsets[i] + e] = entries[offsets[rows[i]] + e];
+    }
+  }
+};
+
 struct TakeMedians {
   using Shared = SortSpace;
   const Index* indices;
@@ -96,7 +147,7 @@ void select_least(const Device& device, const Candidates& candidates, const Pass
                   DeviceGraph& graph) {
   for_each_warp(device, pass.count,
                 SelectLeast{candidates, pass, static_cast<unsigned>(graph.k), graph.indices->data(),
-                            graph.values.data()});
+                            graph.values.data(), nullptr});
   graph.ascending = true;
 }
 
@@ -116,6 +167,42 @@ std::shared_ptr<DeviceGraph> narrow(Device& device, const DeviceGraph& graph, st
     select_least(device, candidates, pass, *result);
   }
   return result;
+}
+
+void merge(Device& device, DeviceGraph& graph, std::span<const Index> rows, const DeviceGraph& more,
+           std::span<const Index> slots) {
+  const Array<Index> targets(device, rows), renamed(device, slots);
+  const std::size_t both = graph.k + more.k;
+  const std::size_t step = device.rows_per_pass(rows.size(), (both + 1) * sizeof(Key));
+  const Array<Key> keys(device, step * both);
+  const Array<unsigned> counts(device, step);
+  const Candidates candidates{keys.data(), counts.data(), 1, both};
+  const auto k = static_cast<unsigned>(graph.k);
+  for (std::size_t first = 0; first < rows.size(); first += step) {
+    const Pass pass{first, std::min(step, rows.size() - first), nullptr, false};
+    for_each_warp(device, pass.count,
+                  ListBoth{graph.indices->data(), more.indices->data(), targets.data(),
+                           renamed.data(), graph.values.data(), more.values.data(), k,
+                           static_cast<unsigned>(more.k), first, candidates});
+    for_each_warp(device, pass.count,
+                  SelectLeast{candidates, pass, k, graph.indices->data(), graph.values.data(),
+                              targets.data()});
+  }
+}
+
+std::shared_ptr<DeviceEdges> select_edges(Device& device, const DeviceEdges& edges,
+                                          std::span<const Index> rows) {
+  const Array<Index> listed(device, rows);
+  const Array<unsigned> lengths(device, rows.size() + 1);
+  Array<std::uint64_t> offsets(device, lengths.size());
+  for_each(device, lengths.size(),
+           CountListedEdges{edges.offsets.data(), listed.data(), rows.size(), lengths.data()});
+  running_sum(device, lengths, offsets);
+  Array<Key> entries(device, offsets.read(rows.size()));
+  for_each_warp(device, rows.size(),
+                CopyListedEdges{edges.offsets.data(), offsets.data(), listed.data(),
+                                edges.entries.data(), entries.data()});
+  return std::make_shared<DeviceEdges>(std::move(offsets), std::move(entries));
 }
 
 void download_graph(Device& device, const DeviceGraph& graph, std::span<const Index> rows,

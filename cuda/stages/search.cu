@@ -119,10 +119,10 @@ std::shared_ptr<DeviceLists> make_lists(Device& device, const DevicePoints& poin
   lists->offsets = Array<Index>(device, grouping.offsets.empty() ? whole : grouping.offsets);
   const std::size_t tiles = divide_up(lists->slots, tile_slots) + 1;
   lists->tiles = Array<float>(device, tiles * tile_slots * lists->width);
-  const Array<Index> rows(device, grouping.rows);
+  lists->rows = Array<Index>(device, grouping.rows);
   for_each(device, lists->tiles.size(),
-           LayOutTiles{points.values.data(), rows.data(), lists->slots, points.cols, lists->width,
-                       lists->tiles.data()});
+           LayOutTiles{points.values.data(), lists->rows.data(), lists->slots, points.cols,
+                       lists->width, lists->tiles.data()});
   return lists;
 }
 

@@ -28,11 +28,12 @@ struct DevicePoints : detail::Points {
 struct DeviceLists : detail::Lists {
   static constexpr unsigned tile_slots = 128;
 
-  explicit DeviceLists(Device& device) : tiles(device), offsets(device) {}
+  explicit DeviceLists(Device& device) : tiles(device), offsets(device), rows(device) {}
   std::size_t slots = 0;
   std::size_t width = 0;  ///< the padded number of columns
   Array<float> tiles;
   Array<Index> offsets;
+  Array<Index> rows;  ///< of each slot, in the matrix that it came from; empty if the same
 };
 
 struct DeviceGraph : detail::Graph {
@@ -78,12 +79,23 @@ std::shared_ptr<DeviceLists> make_lists(Device& device, const DevicePoints& poin
 std::shared_ptr<DeviceGraph> search(Device& device, const DevicePoints& queries,
                                     const DeviceLists& lists, const detail::Search& request);
 
+// byte_search.cu
+std::shared_ptr<DeviceGraph> search_roughly(Device& device, Blas& blas, const DevicePoints& queries,
+                                            const DeviceLists& lists,
+                                            const detail::Search& request);
+detail::PairsFound search_pairs(Device& device, Blas& blas, const DevicePoints& points,
+                                const DeviceLists& lists, const detail::PairSearch& request);
+
 // graphs.cu
+void merge(Device& device, DeviceGraph& graph, std::span<const Index> rows, const DeviceGraph& more,
+           std::span<const Index> slots);
 std::shared_ptr<DeviceGraph> narrow(Device& device, const DeviceGraph& graph, std::size_t k);
 void download_graph(Device& device, const DeviceGraph& graph, std::span<const Index> rows,
                     std::span<Index> indices, std::span<float> values);
 void interpolate(Device& device, const DeviceGraph& graph, MatrixView map,
                  std::span<float> medians);
+std::shared_ptr<DeviceEdges> select_edges(Device& device, const DeviceEdges& edges,
+                                          std::span<const Index> rows);
 
 // affinities.cu
 detail::Conditionals calibrate(Device& device, const DeviceGraph& graph,

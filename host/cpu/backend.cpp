@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <numeric>
 
+#include "host/cpu/coded_lists.hpp"
 #include "host/cpu/instruction_set.hpp"
 #include "host/cpu/stages.hpp"
 
@@ -51,9 +52,23 @@ class CpuBackend final : public detail::Backend {
   std::shared_ptr<Lists> make_lists(const Points& points, const detail::Grouping& lists) override {
     return cpu::make_lists(workers_, view_of(points), lists);
   }
+  std::shared_ptr<Lists> borrow_lists(const Points& points,
+                                      const detail::Grouping& lists) override {
+    return cpu::borrow_lists(view_of(points), lists);
+  }
   std::shared_ptr<Graph> search(const Points& queries, const Lists& lists,
                                 const detail::Search& search) override {
     return cpu::search(workers_, view_of(queries), static_cast<const HostLists&>(lists), search);
+  }
+  bool multiplies_bytes() const override { return CodedLists::available(); }
+  detail::PairsFound search_pairs(const Points& points, const Lists& lists,
+                                  detail::PairSearch search) override {
+    return cpu::search_pairs(workers_, view_of(points), static_cast<const HostLists&>(lists),
+                             std::move(search));
+  }
+  void merge(Graph& graph, std::span<const Index> rows, const Graph& more,
+             std::span<const Index> slots) override {
+    cpu::merge(workers_, static_cast<HostGraph&>(graph), rows, on_host(more), slots);
   }
   std::shared_ptr<Graph> narrow(const Graph& graph, std::size_t k) override {
     return cpu::narrow(workers_, on_host(graph), k);
@@ -109,6 +124,9 @@ class CpuBackend final : public detail::Backend {
       }
     });
     return edges;
+  }
+  std::shared_ptr<Edges> select(const Edges& edges, std::span<const Index> rows) override {
+    return cpu::select(workers_, static_cast<const HostEdges&>(edges), rows);
   }
   void download(const Edges& edges, std::span<std::uint64_t> offsets, std::span<Index> indices,
                 std::span<float> weights) override {

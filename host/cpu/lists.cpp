@@ -70,23 +70,57 @@ struct ExactDistances {
 };
 
 template <Norm N>
-void scan_in_norm(const Scan& scan, std::span<const Index> members, const HostLists& lists,
+void scan_in_norm(const Scan& scan, std::span<const Index> members, TileReader& reader,
                   std::size_t list) {
-  const ExactDistances<N> measure{lists.tiles_of(list), lists.cols, scan.queries, scan.stride,
-                                  members.data()};
-  ListVisit(scan, members, measure)
-      .run(lists.first_slot[list], lists.size_of(list), lists.cols * sizeof(float));
+  const HostLists& lists = reader.lists();
+  const std::size_t size = lists.size_of(list);
+  for (std::size_t point = 0; point < size; point += TileReader::most_points) {
+    const ExactDistances<N> measure{reader.read(list, point), lists.cols, scan.queries, scan.stride,
+                                    members.data()};
+    ListVisit(scan, members, measure)
+        .run(lists.first_slot[list] + static_cast<Index>(point),
+             std::min(size - point, TileReader::most_points), lists.cols * sizeof(float));
+  }
 }
 
-void scan_floats(const Scan& scan, std::span<const Index> members, const HostLists& lists,
+void scan_floats(const Scan& scan, std::span<const Index> members, TileReader& reader,
                  std::size_t list, Norm norm) {
   switch (norm) {
     case Norm::squared_euclidean:
-      return scan_in_norm<Norm::squared_euclidean>(scan, members, lists, list);
+      return scan_in_norm<Norm::squared_euclidean>(scan, members, reader, list);
     case Norm::manhattan:
-      return scan_in_norm<Norm::manhattan>(scan, members, lists, list);
+      return scan_in_norm<Norm::manhattan>(scan, members, reader, list);
     case Norm::chebyshev:
-      return scan_in_norm<Norm::chebyshev>(scan, members, lists, list);
+      return scan_in_norm<Norm::chebyshev>(scan, members, reader, list);
+  }
+}
+
+/// Transposes the tile that starts at `point` of a list.
+void lay_out_tile(MatrixView points, const HostLists& lists, std::size_t list, std::size_t point,
+                  float* tile) {
+  const std::size_t cols = points.cols;
+  const std::size_t first = lists.first_slot[list] + point;
+  const std::size_t real = std::min(widest, lists.size_of(list) - point);
+  const float* rows[widest];
+  for (std::size_t i = 0; i < widest; ++i) {
+    rows[i] = points.row(row_at(lists.rows, first + std::min(i, real - 1))).data();
+  }
+  std::size_t j = 0;
+  for (; j + lanes <= cols; j += lanes) {
+    for (std::size_t part = 0; part < widest; part += lanes) {
+      Floats square[lanes];
+      for (std::size_t i = 0; i < lanes; ++i) square[i] = hn::LoadU(floats, rows[part + i] + j);
+      deinterleave(square);
+      for (std::size_t i = 0; i < lanes; ++i) {
+        hn::Store(square[i], floats, tile + (j + i) * widest + part);
+      }
+    }
+  }
+  for (; j < cols; ++j) {
+    for (std::size_t i = 0; i < widest; ++i) tile[j * widest + i] = rows[i][j];
+  }
+  for (j = 0; j < cols && real < widest; ++j) {
+    std::fill(tile + j * widest + real, tile + (j + 1) * widest, INFINITY);
   }
 }
 
@@ -97,10 +131,21 @@ HWY_AFTER_NAMESPACE();
 namespace warpsne::cpu {
 
 HWY_EXPORT(scan_floats);
+HWY_EXPORT(lay_out_tile);
 
-void scan_list(const Scan& scan, std::span<const Index> members, const HostLists& lists,
+const float* TileReader::read(std::size_t list, std::size_t point) {
+  const std::size_t cols = lists_.cols;
+  if (scratch_.empty()) return &lists_.tiles[(lists_.first_tile[list] * widest + point) * cols];
+  for (std::size_t i = 0; i < most_points && point + i < lists_.size_of(list); i += widest) {
+    HWY_DYNAMIC_DISPATCH(lay_out_tile)
+    (lists_.borrowed, lists_, list, point + i, &scratch_[i * cols]);
+  }
+  return scratch_.data();
+}
+
+void scan_list(const Scan& scan, std::span<const Index> members, TileReader& reader,
                std::size_t list, detail::Norm norm) {
-  HWY_DYNAMIC_DISPATCH(scan_floats)(scan, members, lists, list, norm);
+  HWY_DYNAMIC_DISPATCH(scan_floats)(scan, members, reader, list, norm);
 }
 
 std::vector<Index> group_offsets(const detail::Grouping& grouping, std::size_t matrix_rows) {
@@ -108,34 +153,32 @@ std::vector<Index> group_offsets(const detail::Grouping& grouping, std::size_t m
   return {0, static_cast<Index>(grouping.rows.empty() ? matrix_rows : grouping.rows.size())};
 }
 
-std::shared_ptr<HostLists> make_lists(const Workers& workers, MatrixView points,
-                                      const detail::Grouping& grouping) {
+std::shared_ptr<HostLists> borrow_lists(MatrixView points, const detail::Grouping& grouping) {
   auto lists = std::make_shared<HostLists>();
   lists->cols = points.cols;
+  lists->borrowed = points;
   lists->rows = Buffer<Index>(grouping.rows);
   lists->first_slot = group_offsets(grouping, points.rows);
-  const std::vector<Index>& slots = lists->first_slot;
-  std::vector<std::size_t>& tiles = lists->first_tile;
-  tiles.push_back(0);
-  for (std::size_t list = 0; list + 1 < slots.size(); ++list) {
-    tiles.push_back(tiles.back() + divide_up(slots[list + 1] - slots[list], widest));
+  lists->first_tile.push_back(0);
+  for (std::size_t list = 0; list < lists->count(); ++list) {
+    lists->first_tile.push_back(lists->first_tile.back() + divide_up(lists->size_of(list), widest));
   }
+  return lists;
+}
+
+std::shared_ptr<HostLists> make_lists(const Workers& workers, MatrixView points,
+                                      const detail::Grouping& grouping) {
+  auto lists = borrow_lists(points, grouping);
+  lists->borrowed = {};
+  const std::vector<std::size_t>& tiles = lists->first_tile;
   lists->tiles = Buffer<float>(tiles.back() * widest * points.cols);
   claim_pages(workers, {bytes_of(lists->tiles)});
-  const std::vector<float> padding(points.cols, INFINITY);
   workers.blocks(tiles.back(), 256, [&](std::size_t begin, std::size_t end, int) {
     for (std::size_t tile = begin; tile < end; ++tile) {
       const std::size_t list = std::ranges::upper_bound(tiles, tile) - tiles.begin() - 1;
-      const float* rows[widest];
-      for (std::size_t lane = 0; lane < widest; ++lane) {
-        const std::size_t slot = slots[list] + (tile - tiles[list]) * widest + lane;
-        rows[lane] = slot < slots[list + 1] ? points.row(row_at(grouping.rows, slot)).data()
-                                            : padding.data();
-      }
-      float* out = &lists->tiles[tile * widest * points.cols];
-      for (std::size_t j = 0; j < points.cols; ++j) {
-        for (const float* row : rows) *out++ = row[j];
-      }
+      HWY_DYNAMIC_DISPATCH(lay_out_tile)
+      (points, *lists, list, (tile - tiles[list]) * widest,
+       &lists->tiles[tile * widest * points.cols]);
     }
   });
   return lists;

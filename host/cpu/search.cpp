@@ -8,6 +8,7 @@
 #include <tuple>
 
 #include "host/cpu/coded_lists.hpp"
+#include "host/cpu/confirm.hpp"
 #include "host/cpu/lists.hpp"
 #include "host/cpu/pages.hpp"
 #include "host/cpu/stages.hpp"
@@ -98,14 +99,12 @@ class ChunkSearch {
   ChunkSearch(MatrixView queries, const HostLists& lists, const CodedLists* codes,
               const detail::Search& search, std::size_t capacity)
       : source_(queries),
-        lists_(lists),
+        tiles_(lists),
         search_(search),
         itinerary_(lists, search.probes),
         query_stride_(round_up(lists.cols, widest)),
-        list_stride_(round_up(full_for(keep_for(codes != nullptr)) + Shortlist::headroom, widest)),
         queries_(capacity * query_stride_),
-        distances_(capacity * list_stride_),
-        slots_(capacity * list_stride_),
+        space_(capacity, full_for(keep_for(codes != nullptr))),
         shortlists_(capacity) {
     if (codes != nullptr) coded_.emplace(*codes, capacity);
   }
@@ -123,12 +122,16 @@ class ChunkSearch {
       itinerary_.follow(begin, pending_, [&](std::size_t list, std::span<const Index> members) {
         coded_->scan_list(scan, members, list);
       });
-      coded_->confirm(scan, pending_, search_.k, own_slots);
+      // An exact cut makes what follows independent of the order of the visits.
+      keep_nearest(shortlists_.data(), pending_, scan.keep);
+      if (search_.rough) pending_.clear();
+      confirm(scan, static_cast<const HostPoints&>(*search_.listed).view, tiles_.lists(), pending_,
+              search_.k, own_slots);
     }
     const Scan scan = start(begin, keep_for(false));
     if (!pending_.empty()) {
       itinerary_.follow(begin, pending_, [&](std::size_t list, std::span<const Index> members) {
-        scan_list(scan, members, lists_, list, search_.norm);
+        scan_list(scan, members, tiles_, list, search_.norm);
       });
     }
     keep_nearest(shortlists_.data(), pending_, search_.k, own_slots);
@@ -142,50 +145,30 @@ class ChunkSearch {
 
   /// The query itself is dropped only at the end, which spares a test for each candidate.
   std::size_t keep_for(bool coded) const {
-    return search_.k + (search_.own_slots.empty() ? 0 : 1) +
-           (coded ? CodedLists::spare_for(search_.k) : 0);
+    return (coded && !search_.rough ? math::shortlist_length(search_.k) : search_.k) +
+           (search_.own_slots.empty() ? 0 : 1);
   }
 
   /// Empties the shortlists of the pending queries.
   Scan start(std::size_t begin, std::size_t keep) {
     for (const Index q : pending_) {
-      shortlists_[q] = {.distances = &distances_[q * list_stride_],
-                        .slots = &slots_[q * list_stride_],
-                        .query = row_at(search_.queries.rows, begin + q),
-                        .shuffle_ties = search_.shuffle_ties};
+      shortlists_[q] =
+          space_.empty_list(q, row_at(search_.queries.rows, begin + q), search_.shuffle_ties);
     }
     return {keep, full_for(keep), queries_.data(), query_stride_, shortlists_.data()};
   }
 
   MatrixView source_;
-  const HostLists& lists_;
+  TileReader tiles_;
   const detail::Search& search_;
   Itinerary itinerary_;
-  std::size_t query_stride_, list_stride_;
-  Buffer<float> queries_, distances_;
-  Buffer<Index> slots_;
+  std::size_t query_stride_;
+  Buffer<float> queries_;
+  ShortlistSpace space_;
   std::vector<Shortlist> shortlists_;
   std::vector<Index> pending_;  ///< the chunk's queries that have no answer yet
   std::optional<CodedScan> coded_;
 };
-
-/// Makes a row's neighbours the candidates of an empty list.
-void read_row(const HostGraph& graph, std::size_t row, Shortlist& list) {
-  const std::span indices(&graph.indices[row * graph.k], graph.k);
-  const float* values = &graph.values[row * graph.k];
-  list.query = static_cast<Index>(row);
-  if (std::ranges::count(indices, no_neighbour) == 0) {
-    std::ranges::copy(indices, list.slots);
-    std::copy_n(values, graph.k, list.distances);
-    list.count = static_cast<Index>(graph.k);
-    return;
-  }
-  for (std::size_t e = 0; e < graph.k; ++e) {
-    list.distances[list.count] = values[e];
-    list.slots[list.count] = indices[e];
-    list.count += indices[e] != no_neighbour ? 1 : 0;
-  }
-}
 
 }  // namespace
 
@@ -196,15 +179,14 @@ std::shared_ptr<HostGraph> search(const Workers& workers, MatrixView queries,
   // and be short enough to cancel between.
   std::size_t largest = chunk_queries;
   if (search.probes == nullptr) {
-    const std::size_t brief = (std::size_t{1} << 33) / lists.tiles.size();
+    const std::size_t brief =
+        (std::size_t{1} << 35) / (lists.first_tile.back() * widest * lists.cols);
     largest = std::min({largest, divide_up(groups.back(), 2 * workers.threads()), brief + 1});
     largest = round_up(largest, 4);
   }
   const std::vector<Index> chunks = chunk_offsets(groups, largest);
   std::optional<CodedLists> codes;
-  if (CodedLists::serve(search, lists)) {
-    codes.emplace(workers.quiet(), lists, static_cast<const HostPoints&>(*search.listed).view);
-  }
+  if (CodedLists::serve(search, lists)) codes.emplace(workers.quiet(), lists);
   auto graph = std::make_shared<HostGraph>(groups.back(), search.k);
   claim_pages(workers, {bytes_of(graph->indices), bytes_of(graph->values)});
   std::vector<std::unique_ptr<ChunkSearch>> scratch(workers.threads());
@@ -217,31 +199,6 @@ std::shared_ptr<HostGraph> search(const Workers& workers, MatrixView queries,
     own->run(chunks[chunk], chunks[chunk + 1], *graph);
   });
   return graph;
-}
-
-std::shared_ptr<HostGraph> narrow(const Workers& workers, const HostGraph& graph, std::size_t k) {
-  auto result = std::make_shared<HostGraph>(graph.rows, k);
-  claim_pages(workers, {bytes_of(result->indices), bytes_of(result->values)});
-  constexpr std::size_t batch = 16;  // Lists are cut faster together.
-  const std::size_t room = round_up(graph.k + 2 * widest, widest);
-  workers.blocks(graph.rows, 4 * block_rows, [&](std::size_t begin, std::size_t end, int) {
-    Buffer<float> distances(batch * room);
-    Buffer<Index> slots(distances.size());
-    Shortlist lists[batch];
-    Index members[batch];
-    for (std::size_t first = begin; first < end; first += batch) {
-      const std::size_t count = std::min(batch, end - first);
-      for (Index i = 0; i < count; ++i) {
-        members[i] = i;
-        lists[i] = {
-            .distances = &distances[i * room], .slots = &slots[i * room], .shuffle_ties = true};
-        read_row(graph, first + i, lists[i]);
-      }
-      keep_nearest(lists, {members, count}, k);
-      for (std::size_t i = 0; i < count; ++i) write_row(lists[i], *result, first + i);
-    }
-  });
-  return result;
 }
 
 }  // namespace warpsne::cpu

@@ -256,6 +256,11 @@ void cut(Shortlist* lists, std::span<const Index> members, std::size_t k) {
   cut_longer(lists, members, k, k, 0);
 }
 
+void cut_one(Shortlist& list, std::size_t k, std::size_t slack) {
+  PivotSearch search{&list};
+  cut_together({&search, 1}, k, slack);
+}
+
 void drop_slots(Shortlist* lists, std::span<const Index> members, std::span<const Index> slots) {
   for (const Index member : members) {
     Shortlist& list = lists[member];
@@ -280,7 +285,12 @@ HWY_AFTER_NAMESPACE();
 namespace warpsne::cpu {
 
 HWY_EXPORT(cut);
+HWY_EXPORT(cut_one);
 HWY_EXPORT(drop_slots);
+
+void cut_back(Shortlist& list, std::size_t k, std::size_t slack) {
+  HWY_DYNAMIC_DISPATCH(cut_one)(list, k, slack);
+}
 
 void keep_nearest(Shortlist* lists, std::span<const Index> members, std::size_t k,
                   std::span<const Index> own_slots) {

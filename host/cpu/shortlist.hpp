@@ -24,6 +24,27 @@ struct Shortlist {
   bool shuffle_ties = false;
 };
 
+/// Room for some shortlists.
+class ShortlistSpace {
+ public:
+  ShortlistSpace(std::size_t lists, std::size_t length)
+      : stride_(round_up(length + Shortlist::headroom, widest)),
+        distances_(lists * stride_),
+        slots_(lists * stride_) {}
+
+  Shortlist empty_list(std::size_t i, Index query, bool shuffle_ties) {
+    return {.distances = &distances_[i * stride_],
+            .slots = &slots_[i * stride_],
+            .query = query,
+            .shuffle_ties = shuffle_ties};
+  }
+
+ private:
+  std::size_t stride_;
+  Buffer<float> distances_;
+  Buffer<Index> slots_;
+};
+
 /// What the kernels need to compare a chunk of queries with a list.
 struct Scan {
   std::size_t keep;      ///< so many of the nearest must survive each cut
@@ -38,6 +59,9 @@ struct Scan {
 /// not depend on when a list was cut. Lists must have equal room.
 void keep_nearest(Shortlist* lists, std::span<const Index> members, std::size_t k,
                   std::span<const Index> own_slots = {});
+
+/// Keeps from k to k + slack of the nearest in a list that is longer, and sets its threshold.
+void cut_back(Shortlist& list, std::size_t k, std::size_t slack);
 
 /// Copies the candidates to one row of `graph`, padded if there are too few.
 void write_row(const Shortlist& list, HostGraph& graph, std::size_t row);

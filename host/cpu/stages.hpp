@@ -24,11 +24,22 @@ std::vector<double> cross(const Workers& workers, MatrixView a, std::span<const 
 // lists.cpp
 std::shared_ptr<HostLists> make_lists(const Workers& workers, MatrixView points,
                                       const detail::Grouping& grouping);
+std::shared_ptr<HostLists> borrow_lists(MatrixView points, const detail::Grouping& grouping);
 
 // search.cpp
 std::shared_ptr<HostGraph> search(const Workers& workers, MatrixView queries,
                                   const HostLists& lists, const detail::Search& search);
+
+// pair_search.cpp
+detail::PairsFound search_pairs(const Workers& workers, MatrixView points, const HostLists& lists,
+                                detail::PairSearch search);
+
+// graphs.cpp
 std::shared_ptr<HostGraph> narrow(const Workers& workers, const HostGraph& graph, std::size_t k);
+void merge(const Workers& workers, HostGraph& graph, std::span<const Index> rows,
+           const HostGraph& more, std::span<const Index> slots);
+std::shared_ptr<HostEdges> select(const Workers& workers, const HostEdges& edges,
+                                  std::span<const Index> rows);
 
 // affinities.cpp
 detail::Conditionals calibrate(const Workers& workers, std::shared_ptr<HostGraph> graph,

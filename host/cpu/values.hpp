@@ -36,7 +36,9 @@ struct HostLists : detail::Lists {
   std::size_t cols = 0;
   std::vector<Index> first_slot;        ///< of each list, and the end
   std::vector<std::size_t> first_tile;  ///< of each list, and the end
-  Buffer<float> tiles;                  ///< cols x `widest` points each, padded with infinity
+  /// cols x `widest` points each, padded with infinity. Empty if the lists borrow their points.
+  Buffer<float> tiles;
+  MatrixView borrowed;
   Buffer<Index> rows;  ///< of each slot, in the matrix that it came from; empty if the same
 
   std::size_t count() const { return first_slot.size() - 1; }
@@ -46,7 +48,6 @@ struct HostLists : detail::Lists {
     const std::size_t slots = first_slot.back();
     return search.probes != nullptr ? search.probes->k * slots / count() : slots;
   }
-  const float* tiles_of(std::size_t list) const { return &tiles[first_tile[list] * widest * cols]; }
 };
 
 struct HostGraph : detail::Graph {

@@ -5,12 +5,12 @@
 #include <algorithm>
 #include <cmath>
 
-#include "host/engine/neighbours.hpp"
 #include "host/engine/pca.hpp"
 #include "host/engine/repulsion_policy.hpp"
 #include "host/engine/schedule.hpp"
 #include "host/engine/start.hpp"
 #include "host/engine/validation.hpp"
+#include "host/search/neighbours.hpp"
 
 namespace warpsne {
 namespace {

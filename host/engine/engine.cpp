@@ -5,10 +5,10 @@
 #include "host/cluster/shares.hpp"
 #include "host/engine/descent.hpp"
 #include "host/engine/memory_estimate.hpp"
-#include "host/engine/neighbours.hpp"
 #include "host/engine/pca.hpp"
 #include "host/engine/start.hpp"
 #include "host/engine/validation.hpp"
+#include "host/search/neighbours.hpp"
 #include "warpsne/errors.hpp"
 
 namespace warpsne {

@@ -5,6 +5,8 @@
 
 #include "host/engine/features.hpp"
 #include "host/engine/validation.hpp"
+#include "host/search/two_way.hpp"
+#include "warpsne/detail/math/byte_codes.hpp"
 #include "warpsne/embed.hpp"
 
 namespace warpsne {
@@ -19,8 +21,15 @@ std::size_t detail::search_bytes(std::size_t queries, std::size_t references, st
   constexpr double usual_probes = 48;
   const double for_query = 8 * (static_cast<double>(k) + usual_probes) + 16;
   const double for_reference = 5.3 * static_cast<double>(cols) + 32;  // as floats, and as bytes
-  return whole_bytes(for_query * static_cast<double>(queries) +
-                     for_reference * static_cast<double>(references));
+  const double one_way =
+      for_query * static_cast<double>(queries) + for_reference * static_cast<double>(references);
+  // Shortlists with room to grow, a byte for each value, and two bits for each list.
+  const double for_listed = static_cast<double>(cols) + 0.75 * std::sqrt(references) + 48;
+  const double both_ways =
+      (15 * static_cast<double>(math::shortlist_length(k)) + 64) * static_cast<double>(queries) +
+      for_listed * static_cast<double>(references);
+  const bool wide = cols >= TwoWaySearch::fewest_cols && queries <= references;
+  return whole_bytes(std::max(one_way, wide ? both_ways : 0));
 }
 
 std::size_t detail::descent_bytes(std::size_t rows, std::size_t k, int dims, std::size_t ranks) {
@@ -49,8 +58,10 @@ std::size_t estimate_memory(std::size_t rows, std::size_t cols, const Options& o
   const std::size_t kept =
       8 * rows * std::min<std::size_t>(std::max(options.keep_neighbours, 0), k);
   const std::size_t ranks = options.resources.cluster ? options.resources.cluster->size() : 1;
-  return kept + std::max(copies + detail::search_bytes(rows / ranks, rows, searched, k),
-                         detail::descent_bytes(rows, k, options.dims, ranks));
+  // Under an angular metric the axes are fitted to a copy of the rows.
+  const std::size_t fitting = options.pca && normalised ? 4 * rows * cols : 0;
+  return kept + std::max({fitting, copies + detail::search_bytes(rows / ranks, rows, searched, k),
+                          detail::descent_bytes(rows, k, options.dims, ranks)});
 }
 
 }  // namespace warpsne

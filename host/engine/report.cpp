@@ -10,11 +10,16 @@ namespace {
 
 std::string search_line(const SearchReport& search) {
   if (search.supplied) return fmt::format("  neighbours   {}, supplied\n", search.neighbours);
-  const std::string how =
-      search.lists == 0 ? "exact"
-                        : fmt::format("{} of {} lists, recall {:.3f} on {} rows", search.probes,
-                                      search.lists, search.recall, search.checked_rows);
-  return fmt::format("  neighbours   {}, {}, {}\n", search.neighbours, name_of(search.metric), how);
+  const std::string line =
+      fmt::format("  neighbours   {}, {}, ", search.neighbours, name_of(search.metric));
+  if (search.lists == 0) return line + "exact\n";
+  std::string recall = fmt::format("{:.3f} on {} rows", search.recall, search.checked_rows);
+  if (search.affinity_recall && search.hardest_recall) {
+    recall += fmt::format(", {:.3f} of their affinity; {:.3f} on the hardest rows",
+                          *search.affinity_recall, *search.hardest_recall);
+  }
+  return line + fmt::format("{} of {} lists{}\n  recall       {}\n", search.probes, search.lists,
+                            search.both_ways ? ", both ways" : "", recall);
 }
 
 std::string time_line(const Report& report) {

@@ -24,7 +24,7 @@ void each_field(SampleReport& value, auto&& visit) {
 }
 void each_field(SearchReport& value, auto&& visit) {
   FIELD(metric), FIELD(neighbours), FIELD(lists), FIELD(probes), FIELD(recall), FIELD(checked_rows);
-  FIELD(supplied);
+  FIELD(supplied), FIELD(affinity_recall), FIELD(hardest_recall), FIELD(strays), FIELD(both_ways);
 }
 void each_field(AffinityReport& value, auto&& visit) {
   FIELD(perplexities), FIELD(edges), FIELD(duplicate_rows), FIELD(unreached_rows);
@@ -32,7 +32,7 @@ void each_field(AffinityReport& value, auto&& visit) {
 void each_field(ScheduleReport& value, auto&& visit) {
   FIELD(kind), FIELD(steps), FIELD(early_steps), FIELD(early_exaggeration);
   FIELD(late_exaggeration), FIELD(late_start), FIELD(early_learning_rate), FIELD(learning_rate);
-  FIELD(early_momentum), FIELD(momentum), FIELD(max_step);
+  FIELD(early_momentum), FIELD(momentum), FIELD(max_step), FIELD(coarse_steps);
 }
 void each_field(DescentReport& value, auto&& visit) {
   FIELD(schedule), FIELD(degrees_of_freedom), FIELD(kl_divergence), FIELD(extent);

@@ -78,7 +78,9 @@ void check_perplexities(std::span<const double> perplexities, std::size_t neighb
   }
 }
 
-void check(const SearchOptions& options) { check_range("recall", options.recall, 0.01, 1); }
+void check(const SearchOptions& options) {
+  check_range("recall", options.recall.value_or(1), 0.01, 1);
+}
 
 void check(const DescentOptions& options) {
   const ScheduleOptions& schedule = options.schedule;

@@ -44,7 +44,7 @@ Manifest settings_fields(MatrixView data, const GridOptions& grid) {
           {"pca", or_null(recipe.pca)},
           {"metric", name_of(options.search.metric)},
           {"search", name_of(options.search.method)},
-          {"recall", options.search.recall},
+          {"recall", options.search.recall.value_or(usual_recall)},
           {"neighbours", or_null(options.neighbours)},
           {"start", name_of(options.start.kind)},
           {"start_positions", fingerprint_text(fingerprint(options.start.positions))},

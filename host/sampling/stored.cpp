@@ -14,6 +14,11 @@ namespace warpsne {
 namespace detail {
 namespace {
 
+std::optional<double> if_known(const Manifest& manifest, const char* name) {
+  const Manifest value = manifest.value(name, Manifest());
+  return value.is_null() ? std::nullopt : std::optional(value.get<double>());
+}
+
 namespace fs = std::filesystem;
 
 constexpr std::string_view sample_format = "warpsne sample map";
@@ -69,7 +74,11 @@ std::optional<SearchReport> find_saved_graph(const fs::path& folder, const Graph
                         .lists = manifest.at("lists"),
                         .probes = manifest.at("probes"),
                         .recall = manifest.at("recall"),
-                        .checked_rows = manifest.at("checked_rows")};
+                        .checked_rows = manifest.at("checked_rows"),
+                        .affinity_recall = if_known(manifest, "affinity_recall"),
+                        .hardest_recall = if_known(manifest, "hardest_recall"),
+                        .strays = manifest.value("strays", std::size_t{0}),
+                        .both_ways = manifest.value("both_ways", false)};
   });
 }
 
@@ -94,6 +103,10 @@ void save_graph(const fs::path& folder, const NeighbourLists& lists, const Graph
                    {"probes", report.probes},
                    {"recall", report.recall},
                    {"checked_rows", report.checked_rows},
+                   {"affinity_recall", or_null(report.affinity_recall)},
+                   {"hardest_recall", or_null(report.hardest_recall)},
+                   {"strays", report.strays},
+                   {"both_ways", report.both_ways},
                    {"checksum", checksum(lists.indices, lists.distances)}});
   write_manifest(folder / "graph.json", graph_format, manifest);
 }

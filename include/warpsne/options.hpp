@@ -44,19 +44,23 @@ struct Resources {
   std::shared_ptr<Cluster> cluster;
 };
 
+inline constexpr double usual_recall = 0.98;
+inline constexpr double usual_affinity_recall = 0.975;
+
 struct SearchOptions {
   Metric metric = Metric::euclidean;
   /// `automatic` is exact where that is cheaper than inverted lists.
   SearchMethod method = SearchMethod::automatic;
-  /// The share of true neighbours that inverted lists must find. Raising it costs time.
-  double recall = 0.98;
+  /// The share of true neighbours that inverted lists must find. Raising it costs time. Unset, it
+  /// is `usual_recall`, except that wide data aims at `usual_affinity_recall` of the affinity.
+  std::optional<double> recall;
 };
 
 /// Unset values come from the schedule's kind; the report holds the values used.
 struct ScheduleOptions {
-  /// `fast`: 160 to 450 steps, as the data needs, which stretch the map and refresh weak edges only
-  /// now and then. `classic`: 250 + 500 steps over every edge. `opt_sne`: ends both phases by
-  /// watching the cost.
+  /// `fast`: lays out a coarser graph first, then takes as many steps as the data and the learning
+  /// rate need, which stretch the map and refresh weak edges only now and then. `classic`: 250 +
+  /// 500 steps over every edge. `opt_sne`: ends both phases by watching the cost.
   ScheduleKind kind = ScheduleKind::fast;
   /// All steps, those of the early phase included. For `opt_sne`, the most allowed.
   std::optional<int> steps;

@@ -35,7 +35,7 @@ struct PlaceOptions {
   int steps = 100;
   /// As in SearchOptions.
   SearchMethod method = SearchMethod::automatic;
-  double recall = 0.98;
+  double recall = usual_recall;
   /// A point whose remoteness is above this is flagged.
   double far_threshold = 1.2;
 };

@@ -21,9 +21,17 @@ struct SearchReport {
   std::size_t neighbours = 0;
   std::size_t lists = 0;   ///< 0 for an exact search
   std::size_t probes = 0;  ///< lists visited for each point
-  double recall = 1;       ///< measured against exact answers on `checked_rows` rows
+  /// Measured against exact answers on `checked_rows` random rows, which did not choose the probes.
+  double recall = 1;
   std::size_t checked_rows = 0;
   bool supplied = false;  ///< the graph came from elsewhere, so only `neighbours` is known
+  /// With lists, the share of the checked rows' affinity that was found.
+  std::optional<double> affinity_recall;
+  /// With lists, the recall of the 32 rows that were served worst, among those rows and the 64 that
+  /// lie farthest from their lists.
+  std::optional<double> hardest_recall;
+  std::size_t strays = 0;  ///< rows far from their lists, which were searched again
+  bool both_ways = false;  ///< each measured pair was offered to both its ends
 };
 
 struct AffinityReport {
@@ -46,6 +54,7 @@ struct ScheduleReport {
   double early_momentum = 0;
   double momentum = 0;
   double max_step = 0;
+  int coarse_steps = 0;  ///< taken on a coarser graph, before the first of `steps`
 };
 
 struct CostSample {

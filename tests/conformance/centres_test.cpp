@@ -1,4 +1,4 @@
-#include "host/engine/centres.hpp"
+#include "host/search/centres.hpp"
 
 #include "tests/conformance/platform.hpp"
 #include "warpsne/engine.hpp"

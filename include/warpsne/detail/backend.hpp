@@ -90,6 +90,30 @@ struct Search {
   /// reduced precision. Distances stay exact, but a slot that is all but as far as the k-th may
   /// be missed. A query's answer still does not depend on the other queries.
   const Points* listed = nullptr;
+  /// The estimates themselves will do as the answer, if `listed` is given. They are those of
+  /// math/byte_codes.hpp, from the listed points' mean. One list, and no probes or own slots.
+  bool rough = false;
+};
+
+/// The listed points look for each other, by squared Euclidean distance. A slot's candidates are at
+/// least its own list, the lists that it probes, and the slots that probe its list, so each
+/// measured pair serves both its ends. Ties are shuffled. An answer does not depend on `first` or
+/// `count`.
+struct PairSearch {
+  /// For each slot, distinct lists that hold at least k others, with the distances to their
+  /// centres. Null probes them all.
+  std::shared_ptr<Graph> probes;
+  /// The points are shortlisted in bytes, as math/byte_codes.hpp describes, from this centre.
+  std::span<const float> centre;
+  std::size_t k = 0;
+  std::size_t first = 0, count = 0;  ///< the slots to answer for
+};
+
+struct PairsFound {
+  std::shared_ptr<Graph> graph;  ///< with exact distances
+  /// The rows of `graph`, ascending, for which the bytes proved too rough to have found the
+  /// nearest.
+  std::vector<Index> unsure;
 };
 
 struct Calibration {
@@ -140,9 +164,22 @@ class Backend {
 
   /// Copies the grouped rows; each group is one list.
   virtual std::shared_ptr<Lists> make_lists(const Points& points, const Grouping& lists) = 0;
+  /// The same for lists that few queries will scan in floats. They may borrow `points`.
+  virtual std::shared_ptr<Lists> borrow_lists(const Points& points, const Grouping& lists) {
+    return make_lists(points, lists);
+  }
   /// Exactly the k nearest slots among the probed lists, with raw distances.
   virtual std::shared_ptr<Graph> search(const Points& queries, const Lists& lists,
                                         const Search& search) = 0;
+  /// Whether this device has the products of bytes that `search_pairs` needs.
+  virtual bool multiplies_bytes() const = 0;
+  /// `lists` were made from `points`.
+  virtual PairsFound search_pairs(const Points& points, const Lists& lists, PairSearch search) = 0;
+  /// Row rows[i] of `graph` takes in row i of `more`, whose index j stands for slots[j], or for
+  /// itself if there are no slots. It keeps the least values, and on ties the lower index. An index
+  /// that it holds already keeps its value. Neither has padding, and the rows are distinct.
+  virtual void merge(Graph& graph, std::span<const Index> rows, const Graph& more,
+                     std::span<const Index> slots) = 0;
   /// The k entries of each row with the least values; ties go to the lower
   /// math::tie_rank(index, row).
   virtual std::shared_ptr<Graph> narrow(const Graph& graph, std::size_t k) = 0;
@@ -164,6 +201,8 @@ class Backend {
   virtual std::shared_ptr<Edges> upload(std::span<const std::uint64_t> offsets,
                                         std::span<const Index> indices,
                                         std::span<const float> weights) = 0;
+  /// A copy of the listed rows, of which there is at least one.
+  virtual std::shared_ptr<Edges> select(const Edges& edges, std::span<const Index> rows) = 0;
   /// Compressed rows, whose entries are in no particular order. Empty entries are skipped.
   virtual void download(const Edges& edges, std::span<std::uint64_t> offsets,
                         std::span<Index> indices, std::span<float> weights) = 0;
@@ -181,7 +220,7 @@ class Backend {
 
 /// The CUDA module exports `extern "C" const BackendModule* warpsne_backend_module()`.
 struct BackendModule {
-  static constexpr int current_version = 1;
+  static constexpr int current_version = 2;
   int version = current_version;
   /// Proves with a tiny kernel that the card works. Throws DeviceError with the reason if not.
   std::unique_ptr<Backend> (*open)(Heartbeat heartbeat) = nullptr;

@@ -82,6 +82,34 @@ TEST(EmulatedBackend, SearchesInTheMemoryThatIsLeft) {
               AllOf(HasSubstr("needs 56000 bytes"), HasSubstr("1000 bytes of")));
 }
 
+TEST(EmulatedBackend, SearchesPairsInBatchesThatKeepToTheirCounts) {
+  constexpr std::size_t rows = 1200, list_size = 150;
+  const auto backend = open_emulated();
+  const Matrix data = noise(rows, 32);
+  const std::vector<float> centre(data.cols());
+  std::vector<Index> offsets;
+  for (Index slot = 0; slot <= rows; slot += list_size) offsets.push_back(slot);
+  const auto points = backend->upload(data);
+  const auto lists = backend->make_lists(*points, {{}, offsets});
+  const auto probes = backend->search(
+      *points, *backend->make_lists(*points, {first_rows(rows / list_size)}), {.k = 2});
+  std::vector<Index> at_ease(rows * 5), cramped(rows * 5);
+  const auto count_search = [&](std::vector<Index>& indices) {
+    machine().counters = {};
+    const auto found = backend->search_pairs(*points, *lists, {probes, centre, 5, 0, rows});
+    const emulator::Counters counted = machine().counters;
+    backend->download(*found.graph, {}, indices, {});
+    return counted;
+  };
+  const emulator::Counters one_batch = count_search(at_ease);
+  machine().settings.memory = machine().memory.used() + 8'000'000;
+  const emulator::Counters two_batches = count_search(cramped);
+  EXPECT_EQ(cramped, at_ease);
+  EXPECT_EQ(two_batches.calls - one_batch.calls, 10);
+  EXPECT_EQ(two_batches.bytes_down - one_batch.bytes_down, 8);
+  EXPECT_LE(one_batch.bytes_up + one_batch.bytes_down, 1000);
+}
+
 TEST(EmulatedBackend, CublasAndTheNarrowKernelAgreeOverSeveralBlocks) {
   const auto backend = open_emulated();
   // Small whole numbers, so that every sum is exact.

@@ -28,9 +28,11 @@ TEST(EmulatedBackend, AWholeJobKeepsToItsCounts) {
   Job job = prepare(data, options);
   EXPECT_LE(counted.calls, 200);
   EXPECT_LE(counted.synchronisations, 120);
-  // The data goes up once, and the graph never comes down. Most of the rest does not grow with it.
+  // The data goes up once. Of the graph, at 8 * k bytes a row, only a fixed sample comes down:
+  // exact answers for 1,024 rows, and what was found for 544.
+  constexpr std::size_t k = 15, sample = 8 * (1024 * (k + 1) + 544 * k);
   EXPECT_LE(counted.bytes_up, (4 * cols + 64) * rows);
-  EXPECT_LE(counted.bytes_down, 200 * rows);
+  EXPECT_LE(counted.bytes_down, sample + 7 * k * rows);
 
   // Batches follow the clock, so at worst each step is launched and waited for alone.
   const emulator::Counters before = counted;

@@ -10,10 +10,12 @@ class Tour {
   Tour(Backend& backend, std::size_t rows) : backend_(backend), rows_(rows) {
     const Matrix data = lattice(rows, 5, 4);
     const auto graph = find_neighbours(*prepare(data));
+    search_in_bytes();
     const std::vector<double> perplexities{2, 3};
     const auto conditionals = again([&] { return backend_.calibrate(graph, {perplexities}); });
     keep(conditionals.sigma);
     const auto edges = again([&] { return backend_.symmetrise(conditionals.graph); });
+    keep(std::vector{again([&] { return backend_.select(*edges, first_rows(3)); })->count});
     const Matrix start = noise(rows, 2);
     std::vector<float> medians(2 * rows);
     again([&] { backend_.interpolate(*graph, start, medians); });
@@ -68,6 +70,28 @@ class Tour {
     again([&] { backend_.download(*graph, slots, indices, {}); });
     keep(indices);
     return graph;
+  }
+
+  void search_in_bytes() {
+    const Matrix data = noise(std::min<std::size_t>(rows_, 200), 20);
+    const auto count = static_cast<Index>(data.rows());
+    const std::vector<Index> offsets{0, count / 3, count / 2, count}, some = first_rows(3);
+    const std::vector<float> centre(data.cols());
+    const auto points = again([&] { return backend_.upload(data); });
+    const auto lists = again([&] { return backend_.borrow_lists(*points, {{}, offsets}); });
+    const auto tips = again([&] { return backend_.make_lists(*points, {some}); });
+    const auto probes = again([&] {
+      return backend_.search(*points, *tips, {.k = 2, .listed = points.get(), .rough = true});
+    });
+    const auto found = again([&] {
+      return backend_.search_pairs(*points, *lists, {probes, centre, 3, 0, count});
+    });
+    const auto more =
+        again([&] { return backend_.search(*points, *lists, {.queries = {some}, .k = 2}); });
+    again([&] { backend_.merge(*found.graph, some, *more, {}); });
+    std::vector<float> distances(3 * data.rows());
+    again([&] { backend_.download(*found.graph, {}, {}, distances); });
+    keep(distances);
   }
 
   void descend(const std::shared_ptr<detail::Edges>& edges, const Matrix& start,

@@ -90,6 +90,9 @@ inline unsigned atomicCAS(unsigned* address, unsigned expected, unsigned value) 
   if (old == expected) *address = value;
   return old;
 }
+inline unsigned atomicOr(unsigned* address, unsigned value) {
+  return atomicCAS(address, *address, *address | value);
+}
 inline unsigned atomicMin(unsigned* address, unsigned value) {
   return atomicCAS(address, *address, value < *address ? value : *address);
 }
@@ -114,6 +117,7 @@ inline unsigned __float_as_uint(float value) { return std::bit_cast<unsigned>(va
 inline float __uint_as_float(unsigned bits) { return std::bit_cast<float>(bits); }
 inline float __fmul_rn(float a, float b) { return a * b; }
 inline float __fdividef(float a, float b) { return a / b; }
+inline int __float2int_rn(float value) { return static_cast<int>(lrintf(value)); }
 inline unsigned __float2uint_rn(float value) {
   return value >= 0x1p32F ? ~0U : value > 0 ? static_cast<unsigned>(llrintf(value)) : 0;
 }

@@ -37,6 +37,16 @@ struct Operand {
   }
 };
 
+/// Unchecked by the sanitizers, which would take minutes. The blocks' ranges have been checked.
+[[gnu::no_sanitize("address", "undefined")]] int dot(const std::int8_t* a, const std::int8_t* b,
+                                                     int count) {
+  int sum = 0;
+  for (int first = 0; first < count; first += 4) {
+    for (int j = first; j < first + 4; ++j) sum += a[j] * b[j];
+  }
+  return sum;
+}
+
 }  // namespace
 }  // namespace emulator
 
@@ -95,6 +105,57 @@ cublasStatus_t cublasSgemmStridedBatched(cublasHandle_t handle, cublasOperation_
     emulator::require(count == 1 || c_stride >= 1LL * ldc * n, "the results overlap");
     emulator::queue(handle->stream,
                     {left.range(count), right.range(count), out.range(count), handle->workspace},
+                    multiply);
+  });
+}
+
+// The rules are those that cuBLAS documents for its integer tensor-core kernels. It cannot check
+// the addresses, which lie on the device, so a wrong one faults when the work runs.
+cublasStatus_t cublasGemmBatchedEx(cublasHandle_t handle, cublasOperation_t a_operation,
+                                   cublasOperation_t b_operation, int m, int n, int k,
+                                   const void* alpha, const void* const a[], cudaDataType a_type,
+                                   int lda, const void* const b[], cudaDataType b_type, int ldb,
+                                   const void* beta, void* const c[], cudaDataType c_type, int ldc,
+                                   int count, cublasComputeType_t /*compute*/,
+                                   cublasGemmAlgo_t /*algorithm*/) {
+  using emulator::require;
+  const auto check_block = [](const void* block, std::size_t bytes) {
+    require(reinterpret_cast<std::uintptr_t>(block) % 16 == 0, "a block is aligned to 16 bytes");
+    require(emulator::machine().memory.holds({block, bytes}), "a block lies outside device memory");
+  };
+  const std::size_t result_bytes = sizeof(int) * (std::size_t{1} * ldc * (n - 1) + m);
+  const auto multiply = [=] {
+    std::vector<char*> results;
+    for (int batch = 0; batch < count; ++batch) {
+      check_block(a[batch], std::size_t{1} * lda * (m - 1) + k);
+      check_block(b[batch], std::size_t{1} * ldb * (n - 1) + k);
+      check_block(c[batch], result_bytes);
+      results.push_back(static_cast<char*>(c[batch]));
+      for (long long i = 0; i < 1LL * m * n; ++i) {
+        const auto* left = static_cast<const std::int8_t*>(a[batch]) + i % m * lda;
+        const auto* right = static_cast<const std::int8_t*>(b[batch]) + i / m * ldb;
+        static_cast<int*>(c[batch])[i % m + i / m * ldc] = emulator::dot(left, right, k);
+      }
+    }
+    std::ranges::sort(results);
+    const auto overlap = [&](const char* low, const char* high) {
+      return low + result_bytes > high;
+    };
+    require(std::ranges::adjacent_find(results, overlap) == results.end(), "the results overlap");
+  };
+  return emulator::serve_blas([&] {
+    require(std::min({m, n, k, count}) > 0, "a product is empty");
+    require(a_type == CUDA_R_8I && b_type == CUDA_R_8I && c_type == CUDA_R_32I,
+            "bytes multiply to 32-bit integers");
+    require(*static_cast<const int*>(alpha) == 1 && *static_cast<const int*>(beta) == 0,
+            "only the plain product is emulated, and its factors are integers");
+    require(a_operation == CUBLAS_OP_T && b_operation == CUBLAS_OP_N,
+            "the first factor is transposed, and the second is not");
+    require((m | k | lda | ldb | ldc) % 4 == 0,
+            "m, k and the leading dimensions are multiples of 4");
+    require(lda >= k && ldb >= k && ldc >= m, "a leading dimension is too small");
+    const std::size_t bytes = count * sizeof(void*);
+    emulator::queue(handle->stream, {{a, bytes}, {b, bytes}, {c, bytes}, handle->workspace},
                     multiply);
   });
 }

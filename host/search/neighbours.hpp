@@ -8,6 +8,8 @@ struct NeighbourRequest {
   std::size_t k = 0;
   SearchOptions options;
   std::uint64_t seed = 0;
+
+  Search search() const { return {.k = k, .norm = MetricSpace{options.metric}.norm()}; }
 };
 
 /// The graph of points that `searchable` has prepared for the metric.

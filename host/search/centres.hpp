@@ -18,6 +18,8 @@ struct RowGroups {
   Grouping grouping() const { return {rows, offsets}; }
   std::size_t count() const { return offsets.size() - 1; }
   void drop_empty_groups();
+  /// The group of each of these places in `rows`. `no_neighbour` stays as it is.
+  std::vector<Index> groups_of(std::span<const Index> places) const;
   /// The fewest groups that are sure to hold so many rows.
   std::size_t groups_to_hold(std::size_t wanted) const;
 };

@@ -1,4 +1,4 @@
-#include "host/engine/centres.hpp"
+#include "host/search/centres.hpp"
 
 #include <faiss/Clustering.h>
 #include <omp.h>
@@ -79,6 +79,15 @@ RowGroups RowGroups::of(std::span<const Index> group_of, std::size_t groups) {
 
 void RowGroups::drop_empty_groups() {
   offsets.erase(std::unique(offsets.begin(), offsets.end()), offsets.end());
+}
+
+std::vector<Index> RowGroups::groups_of(std::span<const Index> places) const {
+  std::vector<Index> groups(places.begin(), places.end());
+  for (Index& place : groups) {
+    if (place == no_neighbour) continue;
+    place = static_cast<Index>(std::ranges::upper_bound(offsets, place) - offsets.begin() - 1);
+  }
+  return groups;
 }
 
 std::size_t RowGroups::groups_to_hold(std::size_t wanted) const {

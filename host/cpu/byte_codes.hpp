@@ -1,0 +1,33 @@
+#pragma once
+
+// How the CPU holds the codes of math/byte_codes.hpp.
+
+#include <cstdint>
+
+#include "host/cpu/values.hpp"
+#include "warpsne/detail/math/byte_codes.hpp"
+
+namespace warpsne::cpu {
+
+/// The layout of `widest` coded points.
+struct CodedTile {
+  /// Each row holds a word for each point.
+  enum Row : std::uint8_t {
+    bias,    ///< what the dot product starts from, to make up for the queries' unsigned bytes
+    step,    ///< float
+    length,  ///< float: the coded point's squared length, less an allowance; infinite for padding
+    values,  ///< the first of the rows that hold four columns each
+  };
+
+  explicit CodedTile(std::size_t cols)
+      : quads(divide_up(cols, 4)), words((values + quads) * widest) {}
+
+  std::size_t quads, words;
+};
+
+struct CodedQuery {
+  float factor;  ///< -2 times the step
+  float length;
+};
+
+}  // namespace warpsne::cpu

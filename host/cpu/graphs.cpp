@@ -1,0 +1,104 @@
+// Choosing among the entries that graphs and edges hold already.
+
+#include <algorithm>
+#include <tuple>
+#include <utility>
+
+#include "host/cpu/lists.hpp"
+#include "host/cpu/pages.hpp"
+#include "host/cpu/stages.hpp"
+
+namespace warpsne::cpu {
+namespace {
+
+/// Makes a row's neighbours the candidates of an empty list.
+void read_row(const HostGraph& graph, std::size_t row, Shortlist& list) {
+  const std::span indices(&graph.indices[row * graph.k], graph.k);
+  const float* values = &graph.values[row * graph.k];
+  if (std::ranges::count(indices, no_neighbour) == 0) {
+    std::ranges::copy(indices, list.slots);
+    std::copy_n(values, graph.k, list.distances);
+    list.count = static_cast<Index>(graph.k);
+    return;
+  }
+  for (std::size_t e = 0; e < graph.k; ++e) {
+    list.distances[list.count] = values[e];
+    list.slots[list.count] = indices[e];
+    list.count += indices[e] != no_neighbour ? 1 : 0;
+  }
+}
+
+}  // namespace
+
+std::shared_ptr<HostGraph> narrow(const Workers& workers, const HostGraph& graph, std::size_t k) {
+  auto result = std::make_shared<HostGraph>(graph.rows, k);
+  claim_pages(workers, {bytes_of(result->indices), bytes_of(result->values)});
+  constexpr std::size_t batch = 16;  // Lists are cut faster together.
+  workers.blocks(graph.rows, 4 * block_rows, [&](std::size_t begin, std::size_t end, int) {
+    ShortlistSpace space(batch, graph.k);
+    Shortlist lists[batch];
+    Index members[batch];
+    for (std::size_t first = begin; first < end; first += batch) {
+      const std::size_t count = std::min(batch, end - first);
+      for (Index i = 0; i < count; ++i) {
+        members[i] = i;
+        lists[i] = space.empty_list(i, static_cast<Index>(first + i), true);
+        read_row(graph, first + i, lists[i]);
+      }
+      keep_nearest(lists, {members, count}, k);
+      for (std::size_t i = 0; i < count; ++i) write_row(lists[i], *result, first + i);
+    }
+  });
+  return result;
+}
+
+void merge(const Workers& workers, HostGraph& graph, std::span<const Index> rows,
+           const HostGraph& more, std::span<const Index> slots) {
+  const std::size_t k = graph.k;
+  workers.blocks(rows.size(), 128, [&](std::size_t i, std::size_t end, int) {
+    std::vector<std::pair<float, Index>> entries;
+    for (; i < end; ++i) {
+      const std::span indices(&graph.indices[rows[i] * k], k);
+      const std::span values(&graph.values[rows[i] * k], k);
+      const float farthest = std::ranges::max(values);
+      entries.clear();
+      for (std::size_t e = i * more.k; e < (i + 1) * more.k; ++e) {
+        const Index index = row_at(slots, more.indices[e]);
+        if (more.values[e] <= farthest && std::ranges::count(indices, index) == 0) {
+          entries.emplace_back(more.values[e], index);
+        }
+      }
+      if (entries.empty()) continue;
+      for (std::size_t e = 0; e < k; ++e) entries.emplace_back(values[e], indices[e]);
+      std::ranges::nth_element(entries, entries.begin() + static_cast<std::ptrdiff_t>(k));
+      for (std::size_t e = 0; e < k; ++e) std::tie(values[e], indices[e]) = entries[e];
+    }
+  });
+}
+
+std::shared_ptr<HostEdges> select(const Workers& workers, const HostEdges& edges,
+                                  std::span<const Index> rows) {
+  const std::size_t k = edges.graph->k;
+  auto some = std::make_shared<HostEdges>();
+  some->rows = rows.size();
+  some->graph = std::make_shared<HostGraph>(rows.size(), 0);
+  some->further_begin = Buffer<std::uint64_t>(rows.size() + 1);
+  some->further_count = Buffer<Index>(rows.size());
+  for (std::size_t i = 0; i < rows.size(); ++i) {
+    some->further_begin[i + 1] = some->further_begin[i] + k + edges.further_count[rows[i]];
+  }
+  some->further = Buffer<LooseEdge>(some->further_begin[rows.size()]);
+  claim_pages(workers, {bytes_of(some->further)});
+  workers.blocks(rows.size(), 128, [&](std::size_t i, std::size_t end, int) {
+    for (; i < end; ++i) {
+      LooseEdge* const first = some->further.data() + some->further_begin[i];
+      LooseEdge* next = first;
+      edges.for_row(rows[i], [&](Index index, float weight) { *next++ = {index, weight, 0}; });
+      some->further_count[i] = static_cast<Index>(next - first);
+    }
+  });
+  for (const Index count : some->further_count) some->count += count;
+  return some;
+}
+
+}  // namespace warpsne::cpu

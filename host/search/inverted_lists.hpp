@@ -1,0 +1,30 @@
+#pragma once
+
+#include "host/search/centres.hpp"
+
+namespace warpsne::detail {
+
+/// Points in lists of similar size. Consecutive lists lie close together.
+struct Partition {
+  RowGroups members;
+  std::vector<float> distances;  ///< of each slot from its list's centre
+  std::vector<Index> centres;    ///< of each list
+
+  /// Centres that drew no point get no list, and one that drew very many gets several.
+  static Partition of(const Workers& workers, const Centres::Assignment& homes, std::size_t centres,
+                      std::size_t usual_size);
+};
+
+struct InvertedLists {
+  Partition partition;
+  Centres centres;  ///< slot i is the centre of list i, since the lists come region by region
+};
+
+/// `k` is what will be searched for.
+InvertedLists build_lists(Context& context, const Points& points, Norm norm, std::size_t k,
+                          std::uint64_t seed);
+
+/// Orders rows so that neighbours in the order are near each other.
+void order_by_place(MatrixView centres, std::span<Index> order);
+
+}  // namespace warpsne::detail

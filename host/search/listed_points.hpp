@@ -1,0 +1,48 @@
+#pragma once
+
+#include "host/search/neighbours.hpp"
+#include "host/search/recall.hpp"
+#include "host/search/strays.hpp"
+
+namespace warpsne::detail {
+
+/// The points that this rank searches for among themselves: whole lists, or else a range of rows.
+class OwnQueries {
+ public:
+  /// `lists` may be empty.
+  OwnQueries(Cluster* cluster, std::size_t rows, const Grouping& lists);
+  OwnQueries(const OwnQueries&) = delete;
+  OwnQueries& operator=(const OwnQueries&) = delete;
+
+  const RowSplit& split() const { return split_; }
+  /// `how` gives k and the norm.
+  Search asking(Search how) const;
+
+ private:
+  std::vector<Index> slots_;  ///< all of them
+  std::vector<Index> offsets_;
+  RowSplit split_;
+  std::span<const Index> rows_;
+};
+
+/// Points in lists, with what every search through the lists needs.
+struct ListedPoints {
+  ListedPoints(Context& context, const Points& points, Partition partition,
+               std::shared_ptr<Lists> lists, const NeighbourRequest& request, RecallAim aim);
+
+  std::size_t count() const { return members.count(); }
+  /// So many probes, or all lists if that is more than `worthwhile` of them.
+  std::size_t settle_probes(std::size_t probes, double worthwhile) const;
+
+  Context& context;
+  const Points& points;
+  SearchMethod method;
+  RecallAim aim;
+  Search search;  ///< k and the norm
+  std::shared_ptr<Lists> lists;
+  Strays strays;
+  RowGroups members;
+  RecallSample sample;
+};
+
+}  // namespace warpsne::detail

@@ -1,0 +1,146 @@
+#include "host/search/rays.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+
+#include "host/cluster/shares.hpp"
+#include "host/engine/pca.hpp"
+#include "warpsne/detail/math/random.hpp"
+#include "warpsne/detail/random_rows.hpp"
+
+namespace warpsne::detail {
+namespace {
+
+// Chosen for the least search time on token tables of 384 and 768 columns, scaled and not.
+constexpr std::size_t training_rows_per_ray = 32;
+constexpr int ray_rounds = 3;
+
+std::size_t ray_list_size(std::size_t rows, std::size_t k) {
+  const auto balanced = static_cast<std::size_t>(std::sqrt(rows) / 3);
+  return std::min(std::max({balanced, std::size_t{96}, k / 2}), rows);
+}
+
+double squared_distance(std::span<const float> a, std::span<const float> b) {
+  float sum = 0;
+#pragma omp simd reduction(+ : sum)
+  for (std::size_t j = 0; j < a.size(); ++j) sum += (a[j] - b[j]) * (a[j] - b[j]);
+  return sum;
+}
+
+struct Rays {
+  std::span<const float> mean;
+  Matrix tips;
+  /// The usual cosine between a point and its ray. Points go to the nearest of the tips shortened
+  /// by this, which favours neither long rays nor short ones.
+  double cosine = 0.5;
+
+  Matrix shortened() const {
+    Matrix centres(tips.rows(), tips.cols());
+    for (std::size_t i = 0; i < tips.rows(); ++i) {
+      for (std::size_t j = 0; j < tips.cols(); ++j) {
+        centres(i, j) = mean[j] + static_cast<float>(cosine) * (tips(i, j) - mean[j]);
+      }
+    }
+    return centres;
+  }
+
+  /// Points each ray at its group of rows.
+  void fit(const Workers& workers, MatrixView rows, const RowGroups& groups) {
+    const std::size_t cols = rows.cols;
+    tips = Matrix(groups.count(), cols);
+    std::vector<double> shared(groups.count()), pairs(groups.count());
+    const std::vector<float> origin(cols);
+    workers.blocks(groups.count(), 16, [&](std::size_t ray, std::size_t end, int) {
+      for (; ray < end; ++ray) {
+        const std::span<float> sum = tips.row(ray);
+        const double count = groups.offsets[ray + 1] - groups.offsets[ray];
+        double squares = 0;
+        for (Index at = groups.offsets[ray]; at < groups.offsets[ray + 1]; ++at) {
+          const auto row = rows.row(groups.rows[at]);
+          for (std::size_t j = 0; j < cols; ++j) sum[j] += row[j] - mean[j];
+          squares += squared_distance(row, mean);
+        }
+        const double length2 = squared_distance(sum, origin);
+        const auto scale =
+            static_cast<float>(length2 > 0 ? std::sqrt(squares / count / length2) : 0);
+        for (std::size_t j = 0; j < cols; ++j) sum[j] = mean[j] + scale * sum[j];
+        // Two points of a ray have about the square of that cosine between them.
+        shared[ray] = squares > 0 ? length2 / squares - 1 : 0;
+        pairs[ray] = count - 1;
+      }
+    });
+    const double all_pairs = std::max(std::accumulate(pairs.begin(), pairs.end(), 0.0), 1.0);
+    const double between = std::accumulate(shared.begin(), shared.end(), 0.0) / all_pairs;
+    // A little under the root, which keeps the shortest rays' lists from growing.
+    cosine = std::pow(std::clamp(between, 0.02, 1.0), 0.6);
+  }
+};
+
+Rays train_rays(Context& context, const Points& points, std::span<const float> mean,
+                std::size_t count, std::uint64_t seed) {
+  const std::vector<Index> rows = random_rows(points.rows, count * training_rows_per_ray, seed);
+  const auto training = context.backend().transform(points, {rows});
+  const Matrix values = to_host(context, *training, 1);
+  Rays rays{mean, select_rows(values, random_rows(rows.size(), count, math::mix(seed)))};
+  RowGroups groups;
+  for (int round = 0; round < ray_rounds; ++round) {
+    const auto homes = RoughIndex(context, rays.shortened()).assign(*training);
+    groups = RowGroups::of(homes.centre, rays.tips.rows());
+    groups.drop_empty_groups();
+    rays.fit(context.workers(), values, groups);
+  }
+  // A few tiny lists would make every point probe more, to be sure of k others.
+  std::vector<Index> order;
+  for (Index ray = 0; ray < groups.count(); ++ray) {
+    const std::size_t size = groups.offsets[ray + 1] - groups.offsets[ray];
+    if (6 * size * count >= rows.size()) order.push_back(ray);
+  }
+  order_by_place(rays.tips, order);
+  rays.tips = select_rows(rays.tips, order);
+  return rays;
+}
+
+}  // namespace
+
+RoughIndex::RoughIndex(Context& context, MatrixView values)
+    : context_(&context),
+      values_(context.backend().transform(*context.backend().upload(values), {})),
+      lists_(context.backend().make_lists(*values_, {})) {}
+
+std::shared_ptr<Graph> RoughIndex::nearest(const Points& points, std::span<const Index> rows,
+                                           std::size_t k, bool exactly) const {
+  return context_->backend().search(points, *lists_,
+                                    {.queries = {rows},
+                                     .k = k,
+                                     .shuffle_ties = k > 1,
+                                     .listed = values_.get(),
+                                     .rough = !exactly});
+}
+
+Centres::Assignment RoughIndex::assign(const Points& points) const {
+  std::vector<Index> rows(points.rows);
+  std::iota(rows.begin(), rows.end(), 0);
+  const RowSplit split = split_evenly(context_->cluster(), rows.size());
+  Centres::Assignment homes{std::vector<Index>(rows.size()), std::vector<float>(rows.size())};
+  if (const auto own = split.own<Index>(rows); !own.empty()) {
+    context_->backend().download(*nearest(points, own, 1), {}, split.own<Index>(homes.centre),
+                                 split.own<float>(homes.distance));
+  }
+  split.gather<Index>(homes.centre);
+  split.gather<float>(homes.distance);
+  return homes;
+}
+
+RayLists build_ray_lists(Context& context, const Points& points, std::span<const float> mean,
+                         std::size_t k, std::uint64_t seed) {
+  const std::size_t size = ray_list_size(points.rows, k);
+  const Rays rays = train_rays(context, points, mean, points.rows / size, seed);
+  Partition partition =
+      Partition::of(context.workers(), RoughIndex(context, rays.shortened()).assign(points),
+                    rays.tips.rows(), size);
+  RoughIndex tips(context, select_rows(rays.tips, partition.centres));
+  return {std::move(partition), std::move(tips)};
+}
+
+}  // namespace warpsne::detail
