@@ -146,7 +146,11 @@ Grid run_grid(MatrixView data, const std::filesystem::path& folder, const GridOp
   const std::vector<std::size_t> own = cells_of_task(grid, options);
   for (const std::size_t i : own) files.claim(grid.cells[i]);
   for (const std::size_t i : own) {
-    if (grid.cells[i].finished) continue;
+    if (grid.cells[i].finished) {
+      // A job that was killed as it finished the cell leaves these behind.
+      remove_all(files.checkpoint_folder(grid.cells[i]));
+      continue;
+    }
     prefix = fmt::format("cell {}/{}: ", i + 1, grid.cells.size());
     make_cell(sampler, descent, files, grid.cells[i]);
     ++grid.made;
