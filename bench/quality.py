@@ -6,14 +6,21 @@ Prints a line of JSON for each map, all on the same seeded rows:
   cost  the KL divergence of the map from the exact, unsymmetrised affinities at perplexity 30
   knn   the share of ten nearest neighbours that the map keeps
   cpd   the rank correlation of distances in the input and in the map
+
+Two more judge the few points that those averages hide, if their file lies beside the input:
+  rare   INPUT.groups.npy numbers each row's rare group, or is 0. The share of a group's five nearest
+         on the map that are its own, for the worst group
+  tears  INPUT.before.npy names the row before each on its path. How many lie over 5 from it
 """
 
 import json
 import sys
 from collections.abc import Iterator
+from pathlib import Path
 
 import numpy as np
 from scipy.optimize import brentq
+from scipy.spatial import KDTree
 from scipy.spatial.distance import cdist, pdist
 from scipy.special import entr, rel_entr, softmax
 from scipy.stats import spearmanr
@@ -21,6 +28,8 @@ from scipy.stats import spearmanr
 PERPLEXITY = 30
 SCORED_ROWS = 2000
 PAIR_ROWS = 1000
+RARE_NEIGHBOURS = 5
+TORN = 5
 
 
 def squared_distances(points: np.ndarray, rows: np.ndarray) -> Iterator[np.ndarray]:
@@ -47,6 +56,27 @@ def affinities(distances: np.ndarray) -> np.ndarray:
     if excess(-25) <= 0:
         return softmax(0 * scaled)
     return softmax(-np.exp(25 if excess(25) >= 0 else brentq(excess, -25, 25)) * scaled)
+
+
+def rare(points: np.ndarray, groups: np.ndarray) -> float:
+    rows = np.flatnonzero(groups)
+    near = KDTree(points, balanced_tree=False).query(points[rows], RARE_NEIGHBOURS + 1)[1][:, 1:]
+    own = (groups[near] == groups[rows, None]).mean(1)
+    return round(min(float(own[groups[rows] == g].mean()) for g in np.unique(groups[rows])), 4)
+
+
+def tears(points: np.ndarray, before: np.ndarray) -> int:
+    return int((np.linalg.norm(points - points[before], axis=1) > TORN).sum())
+
+
+def worst_points(data: Path, points: np.ndarray) -> dict[str, float]:
+    """The scores for which a file lies beside the input."""
+    files = {rare: data.with_suffix(".groups.npy"), tears: data.with_suffix(".before.npy")}
+    return {
+        judge.__name__: judge(points, np.load(file))
+        for judge, file in files.items()
+        if file.exists()
+    }
 
 
 class Scorer:
@@ -83,4 +113,6 @@ if __name__ == "__main__":
         sys.exit(__doc__)
     scorer = Scorer(np.load(sys.argv[1]))
     for name in sys.argv[2:]:
-        print(json.dumps({"map": name, **scorer.score(np.load(name))}), flush=True)
+        points = np.load(name)
+        scores = scorer.score(points) | worst_points(Path(sys.argv[1]), points)
+        print(json.dumps({"map": name, **scores}), flush=True)

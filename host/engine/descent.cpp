@@ -17,6 +17,8 @@
 namespace warpsne::detail {
 namespace {
 
+/// While a map is far narrower than the kernel, steps only blur its arrangement.
+constexpr double coarse_deviation = 0.1;
 constexpr int longest_batch = 16;
 constexpr std::chrono::milliseconds batch_time{40};
 /// No run of a sane length gets near this with the default largest step.
@@ -32,18 +34,40 @@ Landscape landscape_of(const AffinityState& affinities, const MapShape& shape) {
           perplexities.empty() ? 0 : std::ranges::max(perplexities)};
 }
 
+/// Scales a map up, if its first axis has less than this deviation.
+void widen_to(Matrix& map, double deviation) {
+  double sum = 0;
+  double squares = 0;
+  for (std::size_t i = 0; i < map.rows(); ++i) {
+    const double offset = static_cast<double>(map(i, 0)) - map(0, 0);
+    sum += offset;
+    squares += offset * offset;
+  }
+  const auto rows = static_cast<double>(map.rows());
+  const double present = std::sqrt(std::max(squares - sum * sum / rows, 0.0) / rows);
+  if (!(present > 0 && present < deviation)) return;
+  for (float& value : map.values()) value = static_cast<float>(value * deviation / present);
+}
+
 }  // namespace
 
-Descent::Descent(AffinityState affinities, MatrixView start, const DescentOptions& options)
+Descent::Descent(AffinityState affinities, MatrixView start, const DescentOptions& options,
+                 const std::optional<Schedule>& schedule)
     : context_(std::move(affinities.context)),
       order_(std::move(affinities.order)),
       shape_(context_->backend(), start.rows, static_cast<int>(start.cols),
              options.degrees_of_freedom),
       landscape_(landscape_of(affinities, shape_)),
       cost_samples_(options.cost_samples),
-      schedule_(options.schedule, landscape_),
+      schedule_(schedule ? *schedule : Schedule(options.schedule, landscape_)),
       position_(schedule_.beginning()) {
   Stage stage(*context_, "layout");
+  if (schedule_.starts_coarsely()) {
+    CoarseGraph graph(*context_, *affinities.edges, affinities.split);
+    if (const auto own = schedule_.coarse(graph.seeds().size(), graph.diameter())) {
+      coarse_ = {std::move(graph), *own};
+    }
+  }
   const StepperSetup setup{
       .dims = shape_.dims,
       .degrees_of_freedom = static_cast<float>(options.degrees_of_freedom),
@@ -98,7 +122,22 @@ RepulsionPlan Descent::plan_for(Precision precision, int refinement) const {
   return plan_repulsion(shape_, extent_, precision, refinement);
 }
 
+void Descent::lay_out_coarsely(const CoarseLevel& level) {
+  Matrix positions(shape_.charges, shape_.dims);
+  stepper_->save({positions.values()});
+  Matrix start = select_rows(positions, level.graph.seeds());
+  widen_to(start, coarse_deviation);
+  // Every rank lays out the whole of it.
+  Descent coarse({context_, level.graph.edges(context_->backend())}, start,
+                 {{.kind = ScheduleKind::classic}, shape_.degrees_of_freedom}, level.schedule);
+  coarse.advance(coarse.position_.steps, true);
+  level.graph.spread(context_->workers(), coarse.map(), positions);
+  const Context::Uninterrupted whole(*context_);
+  accept_extent(stepper_->restore({positions.values()}));
+}
+
 void Descent::take_batch(int most) {
+  if (position_.step == 0 && coarse_) lay_out_coarsely(*coarse_);
   const int until_observation = schedule_.steps_until_observation(position_);
   if (until_observation > 0) most = std::min(most, until_observation);
   const int until_check = schedule_.steps_until_check(position_);

@@ -4,6 +4,7 @@
 #include <optional>
 #include <vector>
 
+#include "host/engine/coarse_graph.hpp"
 #include "host/engine/schedule.hpp"
 #include "host/engine/stage_values.hpp"
 
@@ -12,7 +13,9 @@ namespace warpsne::detail {
 /// Drives a back end's stepper through a schedule. Optimiser documents the operations.
 class Descent {
  public:
-  Descent(AffinityState affinities, MatrixView start, const DescentOptions& options);
+  /// `schedule` takes the place of the one that the options describe.
+  Descent(AffinityState affinities, MatrixView start, const DescentOptions& options,
+          const std::optional<Schedule>& schedule = {});
 
   void run(const std::function<void()>& pause);
   /// Stops early if `until_finished` and the schedule ends.
@@ -37,6 +40,13 @@ class Descent {
     Buffer<float> kernel_sum, mass, edge_cost;
   };
 
+  struct CoarseLevel {
+    CoarseGraph graph;
+    Schedule schedule;
+  };
+
+  /// Replaces the start by a layout of the coarse graph.
+  void lay_out_coarsely(const CoarseLevel& level);
   /// Takes from 1 to `most` steps under one plan.
   void take_batch(int most);
   void accept_extent(float extent);
@@ -55,6 +65,7 @@ class Descent {
   int cost_samples_;
   Schedule schedule_;
   SchedulePosition position_;
+  std::optional<CoarseLevel> coarse_;
   std::unique_ptr<Stepper> stepper_;
   float extent_ = 0;
   bool reweighted_ = false;

@@ -106,6 +106,7 @@ DescentReport Descent::report() {
                        .force_error = force_error,
                        .checked_rows = std::min(force_checked_rows, shape_.charges),
                        .cost_curve = cost_curve_};
+  if (coarse_) report.schedule.coarse_steps = coarse_->schedule.beginning().steps;
   if (!(report.force_error < gross_force_error) || !std::isfinite(m.divergence)) {
     throw NumericalError(
         fmt::format("the repulsion ({}) is off by {:.0f}% against exact sums, so the map cannot be "

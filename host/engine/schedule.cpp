@@ -3,10 +3,13 @@
 #include <algorithm>
 #include <cmath>
 
+#include "host/engine/fast_constants.hpp"
 #include "host/engine/validation.hpp"
 
 namespace warpsne::detail {
 namespace {
+
+constexpr double fewest_rows_to_coarsen = 1000;
 
 /// From 0 to 1. Where few neighbours are mutual, as in noise, no arrangement suits them all, and a
 /// good one takes longer to find.
@@ -23,35 +26,49 @@ double stretch_for(const Landscape& landscape) {
       static_cast<double>(landscape.rows) / (9 * std::sqrt(std::max(landscape.edges_per_row, 1.0)));
   const double dof = landscape.degrees_of_freedom;
   const double heaviness = dof < 1 ? 1.3 - 0.3 * dof : std::clamp((2.25 - dof) / 0.75, 0.0, 1.0);
-  const double stretch = std::pow(std::max(crowding, 1.0), 0.2 * heaviness);
+  const double stretch = std::pow(std::max(crowding, 1.0), fast::stretch_power * heaviness);
   // A volume has room enough by then, and its mesh would grow with the cube.
   return landscape.dims == 3 ? std::min(stretch, 4.0) : stretch;
 }
 
-/// Chosen for the least time at a lower cost than the classic schedule's, and no more stray
-/// points, on images, cytometry, token embeddings, blobs and plain noise, whole and in samples.
-SchedulePreset fast_preset(const Landscape& landscape) {
+SchedulePreset fast_preset(const ScheduleOptions& options, const Landscape& landscape) {
   const auto rows = static_cast<double>(landscape.rows);
   const double dof = landscape.degrees_of_freedom;
   const double difficulty = dof > 1.5 ? 1 : difficulty_of(landscape);
-  // A small map tears more easily, and its steps cost next to nothing.
-  const bool small = rows < 20'000;
-  const double tens = std::clamp(10 * std::sqrt(60'000 / rows), 10.0, 18.0) * (1 + difficulty);
+  const bool small = rows < fast::small_rows;
+  const bool coarse = rows >= fewest_rows_to_coarsen && !options.early_steps;
+  const double early = small    ? fast::early_steps_if_small
+                       : coarse ? fast::early_steps
+                                : fast::early_steps_alone;
+  const double tens = std::clamp(fast::later_steps * std::sqrt(3 * fast::small_rows / rows),
+                                 fast::later_steps, fast::later_steps_if_small) *
+                      (1 + difficulty) / 10;
   const int later = 10 * static_cast<int>(std::lround(tens));
   // Under light tails a long edge pulls so hard that a stale force or a high rate would oscillate.
-  const double strong_share = dof > 2 ? 0 : small ? 0.3 : 0.65 - 0.3 * difficulty;
-  return {.early_steps = small ? 90 : 60,
-          .later_steps = later,
+  const double strong_share = dof > 2 ? 0
+                              : small ? fast::strong_share_if_small
+                                      : fast::strong_share - 0.3 * difficulty;
+  const double rate_factor = std::clamp(fast::rate_factor / dof, 1.0, fast::rate_factor);
+  // A lower rate than the usual one needs more steps, though the gains make up for much of it. At
+  // most they are scikit-learn's 250 and 750.
+  const auto at_given_rate = [&](double steps, double usual_rate, double most) {
+    const double shortfall = std::max(usual_rate / options.learning_rate.value_or(usual_rate), 1.0);
+    return static_cast<int>(std::min(steps * std::pow(shortfall, fast::low_rate_power), most));
+  };
+  return {.early_steps = at_given_rate(early, rows / 12, 250),
+          .later_steps = at_given_rate(later, rate_factor * rows, 750),
           .early_momentum = 0.8,
           .easing_steps = later / 5,
           .settling_steps = later / 5,
-          .rate_factor = std::clamp(3 / dof, 1.0, 3.0),
+          .rate_factor = rate_factor,
           .strong_share = strong_share,
-          .stretch = stretch_for(landscape)};
+          .stretch = stretch_for(landscape),
+          .coarse = coarse};
 }
 
-SchedulePreset preset_of(ScheduleKind kind, const Landscape& landscape) {
-  if (kind == ScheduleKind::fast) return fast_preset(landscape);
+SchedulePreset preset_of(const ScheduleOptions& options, const Landscape& landscape) {
+  const ScheduleKind kind = options.kind;
+  if (kind == ScheduleKind::fast) return fast_preset(options, landscape);
   return kind == ScheduleKind::classic ? SchedulePreset{250, 500, 0.8}
                                        : SchedulePreset{1000, 4000, 0.5};
 }
@@ -75,7 +92,7 @@ constexpr double least_real_drop = 1e-4;
 
 Schedule::Schedule(const ScheduleOptions& options, const Landscape& landscape)
     : options_(options),
-      preset_(preset_of(options.kind, landscape)),
+      preset_(preset_of(options, landscape)),
       rows_(static_cast<double>(landscape.rows)),
       early_exaggeration_(options.early_exaggeration.value_or(12)) {
   if (!options.late_start) return;
@@ -97,12 +114,45 @@ SchedulePosition Schedule::beginning() const {
   return {.early_steps = early, .steps = options_.steps.value_or(steps)};
 }
 
+bool Schedule::starts_coarsely() const { return preset_.coarse && beginning().early_steps > 0; }
+
+/// Clusters need only a few steps, and more would forget the start's arrangement of them. A long
+/// continuum must unfold slowly from a high exaggeration, or it crosses itself, and later tears
+/// there. Clusters need only a few steps, and more would forget the start's arrangement of them. A
+/// long continuum must unfold slowly from a high exaggeration, or it crosses itself and later tears
+/// there.
+std::optional<Schedule> Schedule::coarse(std::size_t rows, std::size_t diameter) const {
+  const auto ties = static_cast<double>(diameter);
+  const double compact = std::min(std::pow(rows, 0.4), fast::compact_diameter);
+  const double length = std::clamp(std::log(ties / compact) / std::log(5), 0.0, 1.0);
+  // A small map of clusters takes all its early steps anyway.
+  if (length == 0 && rows_ < fast::small_rows) return std::nullopt;
+  const auto by_length = [&](double if_compact, double if_long) {
+    return if_compact * std::pow(if_long / if_compact, length);
+  };
+  const double longer = std::clamp(std::sqrt(ties / fast::long_diameter), 1.0, 3.0);
+  const auto steps = static_cast<int>(by_length(fast::compact_steps, fast::long_steps) * longer);
+  Schedule schedule(
+      {.kind = ScheduleKind::classic,
+       .steps = steps,
+       .early_steps = steps,
+       .early_exaggeration = by_length(fast::compact_exaggeration, fast::long_exaggeration),
+       .early_momentum = by_length(usual_momentum, fast::long_momentum),
+       .max_step = options_.max_step},
+      {rows});
+  schedule.preset_.cooling = by_length(1, fast::long_cooling);
+  return schedule;
+}
+
 int Schedule::late_start(const SchedulePosition& position) const {
   return std::max(options_.late_start.value_or(0), position.early_steps);
 }
 
 double Schedule::exaggeration_at(const SchedulePosition& position, int step) const {
-  if (step < position.early_steps) return early_exaggeration_;
+  if (step < position.early_steps) {
+    if (preset_.cooling == 1) return early_exaggeration_;
+    return early_exaggeration_ * std::pow(preset_.cooling, 1 - (step + 1.0) / position.early_steps);
+  }
   const double later = step >= late_start(position) ? options_.late_exaggeration.value_or(1) : 1;
   const int easing = std::min(preset_.easing_steps, (position.steps - position.early_steps) / 4);
   const int since = step - position.early_steps + 1;

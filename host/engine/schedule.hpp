@@ -1,5 +1,7 @@
 #pragma once
 
+#include <optional>
+
 #include "host/engine/repulsion_policy.hpp"
 #include "warpsne/optimiser.hpp"
 
@@ -28,7 +30,9 @@ struct SchedulePreset {
   double rate_factor = 1;   ///< in the later phase
   /// An edge is strong from this share of the mean weight up.
   double strong_share = 0;
-  double stretch = 1;  ///< of the map, in all, before it settles
+  double stretch = 1;   ///< of the map, in all, before it settles
+  double cooling = 1;   ///< the exaggeration falls by this factor over the early phase
+  bool coarse = false;  ///< a coarser graph is laid out before the first early step
 };
 
 /// The settings of every step, as a function of the position in the schedule.
@@ -36,6 +40,11 @@ class Schedule {
  public:
   /// Throws InputError for a late start outside the run.
   Schedule(const ScheduleOptions& options, const Landscape& landscape);
+
+  /// Whether a coarser graph is laid out before step 0.
+  bool starts_coarsely() const;
+  /// The schedule of that graph, unless it would gain nothing.
+  std::optional<Schedule> coarse(std::size_t rows, std::size_t diameter) const;
 
   SchedulePosition beginning() const;
   double strong_share() const { return preset_.strong_share; }

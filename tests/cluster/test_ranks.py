@@ -6,6 +6,8 @@ import shutil
 import numpy as np
 import pytest
 
+import hard_cases
+
 
 @pytest.fixture
 def mpirun(loopback_mpi):
@@ -55,6 +57,34 @@ def test_one_two_and_three_ranks_give_the_same_bytes(
     np.save(warpsne.folder / "x.npy", points)
     report = expect_same_on_more_ranks(warpsne, mpirun, ["--device", "cpu", *options])
     assert report["descent"]["repulsion"] == repulsion
+
+
+@pytest.mark.parametrize("case", ["wide", "wide and exhaustive", "rare groups", "a tree"])
+def test_they_do_in_every_search_and_from_a_coarse_layout(warpsne, mpirun, blobs, case):
+    if case == "a tree":
+        points = hard_cases.tree(9000, 0)[0]
+    elif case == "wide and exhaustive":
+        points = np.random.default_rng(0).standard_normal((7000, 100), np.float32)
+    else:
+        points = hard_cases.with_rare_groups(blobs(21000, 100 if case == "wide" else 5)[0] / 8, 0)[
+            0
+        ]
+        points += np.float32(case == "wide") * np.random.default_rng(1).normal(size=points.shape)
+        points[:300] = 1 + points[:300] / 1000  # Too close together for bytes.
+    np.save(warpsne.folder / "x.npy", points)
+    report = expect_same_on_more_ranks(warpsne, mpirun, ["--device", "cpu", "--steps", 30])
+    search = report["search"]
+    assert (search["probes"] == search["lists"]) == (case == "wide and exhaustive")
+    assert (search["strays"] > 0) == (case != "wide and exhaustive")
+    assert (report["descent"]["schedule"]["coarse_steps"] > 0) == (case != "wide and exhaustive")
+
+
+def test_wide_data_does_on_the_emulated_cuda_back_end(warpsne, mpirun, blobs, emulated):
+    points = blobs(1100, 96)[0] / 8 + np.random.default_rng(0).normal(size=(1100, 96))
+    np.save(warpsne.folder / "x.npy", points)
+    options = ["--device", "cuda", "--perplexity", 3, "--search", "lists", "--steps", 3]
+    search = expect_same_on_more_ranks(warpsne, mpirun, options, emulated)["search"]
+    assert search["both_ways"] and search["probes"] < search["lists"]
 
 
 def test_they_do_on_the_emulated_cuda_back_end(warpsne, mpirun, blobs, emulated):

@@ -52,6 +52,28 @@ TEST(FastSchedule, StopsStretchingAMapThatIsWideAlready) {
   EXPECT_LT(checked_embed(data, options).report.descent.extent, 1.2 * (high - low));
 }
 
+TEST(FastSchedule, GivesALowLearningRateTheStepsThatItNeeds) {
+  const Matrix data = blobs(20'000, 10, 0, 30);
+  Options options = defaults();
+  options.start.kind = StartKind::random;
+  const Embedding usual = checked_embed(data, options);
+  options.descent.schedule.learning_rate = 200;
+  const Embedding slow = checked_embed(data, options);
+  EXPECT_LE(slow.report.descent.schedule.steps, 1000);
+  EXPECT_LT(slow.cost.total, usual.cost.total + 0.05);
+  options.descent.schedule.steps = 70;
+  EXPECT_EQ(checked_embed(data, options).report.descent.schedule.steps, 70);
+}
+
+TEST(FastSchedule, LaysOutACoarseGraphUnlessTheEarlyStepsAreGiven) {
+  const Matrix data = blobs(20'000, 4);
+  Options options = defaults();
+  options.descent.schedule.steps = 20;
+  EXPECT_GT(checked_embed(data, options).report.descent.schedule.coarse_steps, 0);
+  options.descent.schedule.early_steps = 5;
+  EXPECT_EQ(checked_embed(data, options).report.descent.schedule.coarse_steps, 0);
+}
+
 TEST(FastSchedule, RunsOnPastALateStart) {
   Options options = defaults();
   options.descent.schedule.late_exaggeration = 2;

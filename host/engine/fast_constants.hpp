@@ -1,0 +1,40 @@
+#pragma once
+
+// The constants of the `fast` schedule. bench/tune_schedule.py tries other values of each against
+// floors of cost, neighbours, layout, rare groups and tears.
+
+namespace warpsne::detail::fast {
+
+/// Fewer rows make a small map, whose steps cost next to nothing.
+inline constexpr double small_rows = 20000;
+
+inline constexpr double early_steps = 25;  ///< after a coarse layout
+inline constexpr double early_steps_alone = 60;
+inline constexpr double early_steps_if_small = 90;
+inline constexpr double later_steps = 100;
+inline constexpr double later_steps_if_small = 180;
+inline constexpr double rate_factor = 3;  ///< in the later phase
+/// An edge is strong from this share of the mean weight up.
+inline constexpr double strong_share = 0.65;
+inline constexpr double strong_share_if_small = 0.3;
+/// The stretch is this power of the rows, which are counted in units of their edges.
+inline constexpr double stretch_power = 0.2;
+/// Steps grow with this power of the factor by which a given learning rate is too low.
+inline constexpr double low_rate_power = 0.4;
+
+// The coarse layout of clusters.
+inline constexpr double compact_steps = 35;
+inline constexpr double compact_exaggeration = 8;
+/// No graph of clusters has a larger diameter, in ties.
+inline constexpr double compact_diameter = 20;
+
+// The coarse layout of a continuum that is at least five times as long.
+inline constexpr double long_steps = 400;
+/// Beyond this diameter the steps grow with its root, up to three times.
+inline constexpr double long_diameter = 600;
+inline constexpr double long_exaggeration = 3;
+inline constexpr double long_momentum = 0.9;
+/// The exaggeration starts so many times as high.
+inline constexpr double long_cooling = 1000;
+
+}  // namespace warpsne::detail::fast
