@@ -84,6 +84,11 @@ class CudaBackend final : public detail::Backend {
     const CurrentCard card;
     return gpu::make_lists(device_, own(points), lists);
   }
+  std::shared_ptr<Lists> borrow_lists(const Points& points,
+                                      const detail::Grouping& lists) override {
+    const CurrentCard card;
+    return gpu::borrow_lists(device_, own(points), lists);
+  }
   std::shared_ptr<Graph> search(const Points& queries, const Lists& lists,
                                 const detail::Search& request) override {
     const CurrentCard card;
@@ -142,10 +147,6 @@ class CudaBackend final : public detail::Backend {
     const CurrentCard card;
     return upload_edges(device_, offsets, indices, weights);
   }
-  std::shared_ptr<Edges> select(const Edges& edges, std::span<const Index> rows) override {
-    const CurrentCard card;
-    return select_edges(device_, own(edges), rows);
-  }
   void download(const Edges& edges, std::span<std::uint64_t> offsets, std::span<Index> indices,
                 std::span<float> weights) override {
     const CurrentCard card;
@@ -156,6 +157,17 @@ class CudaBackend final : public detail::Backend {
                      std::span<Index> indices, std::span<float> weights) override {
     const CurrentCard card;
     download_edges(device_, own(edges), offsets[0], indices, weights);
+  }
+  void count_entries(const Edges& edges, std::span<const Index> rows,
+                     std::span<std::uint64_t> counts) override {
+    const CurrentCard card;
+    gpu::count_entries(device_, own(edges), rows, counts);
+  }
+  void download_listed(const Edges& edges, std::span<const Index> rows,
+                       std::span<const std::uint64_t> offsets, std::span<Index> indices,
+                       std::span<float> weights) override {
+    const CurrentCard card;
+    download_edges(device_, select_edges(device_, own(edges), rows, offsets), 0, indices, weights);
   }
 
   detail::RepulsionCosts repulsion_costs(int dims) const override {

@@ -72,7 +72,11 @@ class VisitBatch {
       slots += size * (size + Visits::tile_slots) / offsets.back();
     }
     const std::size_t bytes = sizeof(int) * static_cast<std::size_t>(slots) + sizeof(uint4) * width;
-    return device.rows_per_pass(queries, per_query * (bytes + 64));
+    // Each list takes a whole row of tiles however few its visitors, so smaller batches save
+    // nothing.
+    const std::size_t filling = 3 * Visits::tile_visits * (offsets.size() - 1) / (4 * per_query);
+    return std::max(device.rows_per_pass(queries, per_query * (bytes + 64)),
+                    std::min(filling, queries));
   }
 
   VisitBatch(Device& device, Blas& blas, std::span<const Index> offsets, std::size_t queries,
@@ -93,6 +97,9 @@ class VisitBatch {
         per_query_(static_cast<unsigned>(per_query)) {
     gathered_.clear();
   }
+
+  /// Gives the same number of lists other slots.
+  void move_lists(std::span<const Index> offsets) { offsets_.upload(offsets); }
 
   /// Queues the products of the queries from `first` on, `step` apart, that come before `end`.
   Visits multiply(CodedRows queries, const Itineraries& itineraries, std::size_t first,
@@ -151,23 +158,28 @@ class VisitBatch {
   unsigned per_query_;
 };
 
-/// Offers every slot to each query of a range, a batch at a time. `shortlists_of(first, count)`
-/// provides the shortlists of a batch, and `filled` gets them back.
-template <class ShortlistsOf, class Filled>
+/// Offers all slots to the queries of the shortlists. They come in blocks, so that a batch has room
+/// for enough queries to fill the card.
 void offer_all_slots(Device& device, Blas& blas, CodedRows queries, CodedRows listed,
-                     std::size_t slots, const Pass& range, std::size_t batch_size,
-                     const ShortlistsOf& shortlists_of, const Filled& filled) {
-  const std::array<Index, 2> whole{0, static_cast<Index>(slots)};
-  VisitBatch batch(device, blas, whole, batch_size, 1, listed);
-  for (std::size_t done = 0; done < range.count; done += batch_size) {
-    const std::size_t first = range.first + done, count = std::min(batch_size, range.count - done);
-    const Shortlists shortlists = shortlists_of(first, count);
-    const Visits visits = batch.multiply(queries, {}, first, 1, first + count);
-    for_each_warp(device, count,
-                  OfferToVisitors{visits, queries.scales, listed.scales, shortlists,
-                                  queries.bytes == listed.bytes});
-    filled(shortlists);
-    device.report(done + count, range.count);
+                     std::size_t slots, const Shortlists& shortlists) {
+  constexpr std::size_t block = 1 << 14;
+  const Pass& pass = shortlists.pass;
+  const std::array<Index, 2> first_block{0, static_cast<Index>(std::min(block, slots))};
+  const std::size_t size = VisitBatch::size_for(device, first_block, pass.count, 1, listed.width);
+  VisitBatch batch(device, blas, first_block, size, 1, listed);
+  for (std::size_t slot = 0; slot < slots; slot += block) {
+    if (slot > 0)
+      batch.move_lists(
+          std::array{static_cast<Index>(slot), static_cast<Index>(std::min(slot + block, slots))});
+    for (std::size_t done = 0; done < pass.count; done += size) {
+      const std::size_t first = pass.first + done, count = std::min(size, pass.count - done);
+      const Visits visits = batch.multiply(queries, {}, first, 1, first + count);
+      for_each_warp(device, count,
+                    OfferToVisitors{visits, queries.scales, listed.scales, shortlists,
+                                    queries.bytes == listed.bytes});
+      device.report(slot * pass.count + std::min(block, slots - slot) * (done + count),
+                    slots * pass.count);
+    }
   }
 }
 
@@ -226,15 +238,14 @@ std::shared_ptr<DeviceGraph> search_roughly(Device& device, Blas& blas, const De
   auto graph = std::make_shared<DeviceGraph>(device, count, request.k);
 
   const std::size_t size =
-      device.rows_per_pass(count, sizeof(int) * (lists.slots + Visits::tile_slots) + queries.cols +
-                                      sizeof(Key) * ShortlistMemory::capacity_for(request.k));
+      device.rows_per_pass(count, sizeof(Key) * (ShortlistMemory::capacity_for(request.k) + 2));
   const ShortlistMemory memory(device, size, request.k);
-  offer_all_slots(
-      device, blas, coded.view(), slots.view(), lists.slots, {0, count}, size,
-      [&](std::size_t first, std::size_t some) {
-        return memory.emptied(device, {first, some, rows.data(), request.shuffle_ties});
-      },
-      [&](const Shortlists& full) { select_least(device, full.candidates, full.pass, *graph); });
+  for (std::size_t first = 0; first < count; first += size) {
+    const Pass pass{first, std::min(size, count - first), rows.data(), request.shuffle_ties};
+    const Shortlists shortlists = memory.emptied(device, pass);
+    offer_all_slots(device, blas, coded.view(), slots.view(), lists.slots, shortlists);
+    select_least(device, shortlists.candidates, pass, *graph);
+  }
   return graph;
 }
 
@@ -251,11 +262,7 @@ detail::PairsFound search_pairs(Device& device, Blas& blas, const DevicePoints& 
                       static_cast<const DeviceGraph&>(*request.probes), shortlists);
     } else {
       // Products are cheap beside reading them, so each pair is simply measured from both ends.
-      const std::size_t size = device.rows_per_pass(
-          own.count, sizeof(int) * (lists.slots + Visits::tile_slots) + points.cols);
-      offer_all_slots(
-          device, blas, codes.view(), codes.view(), lists.slots, own, size,
-          [&](std::size_t, std::size_t) { return shortlists; }, [](const Shortlists&) {});
+      offer_all_slots(device, blas, codes.view(), codes.view(), lists.slots, shortlists);
     }
   }
 

@@ -1,7 +1,6 @@
 #include <algorithm>
 #include <cmath>
 
-#include "cuda/runtime/algorithms.hpp"
 #include "cuda/runtime/download_rows.cuh"
 #include "cuda/stages/selection.cuh"
 
@@ -93,15 +92,13 @@ struct ListBoth {
   }
 };
 
-/// For each listed row, and the end.
 struct CountListedEdges {
   const std::uint64_t* offsets;
   const Index* rows;
-  std::size_t count;
-  unsigned* lengths;
+  std::uint64_t* counts;
 
   __device__ void operator()(std::size_t i) const {
-    lengths[i] = i < count ? static_cast<unsigned>(offsets[rows[i] + 1] - offsets[rows[i]]) : 0;
+    counts[i] = offsets[rows[i] + 1] - offsets[rows[i]];
   }
 };
 
@@ -113,7 +110,7 @@ struct CopyListedEdges {
 
   __device__ void operator()(std::size_t i) const {
     for (std::uint64_t e = lane_id(); e < new_offsets[i + 1] - new_offsets[i]; e += warp_lanes) {
-      copies[new_offsets[i] + e] = entries[offsets[rows[i]] + e];
+      copies[new_offsets[i] - new_offsets[0] + e] = entries[offsets[rows[i]] + e];
     }
   }
 };
@@ -190,19 +187,24 @@ void merge(Device& device, DeviceGraph& graph, std::span<const Index> rows, cons
   }
 }
 
-std::shared_ptr<DeviceEdges> select_edges(Device& device, const DeviceEdges& edges,
-                                          std::span<const Index> rows) {
+void count_entries(Device& device, const DeviceEdges& edges, std::span<const Index> rows,
+                   std::span<std::uint64_t> counts) {
   const Array<Index> listed(device, rows);
-  const Array<unsigned> lengths(device, rows.size() + 1);
-  Array<std::uint64_t> offsets(device, lengths.size());
-  for_each(device, lengths.size(),
-           CountListedEdges{edges.offsets.data(), listed.data(), rows.size(), lengths.data()});
-  running_sum(device, lengths, offsets);
-  Array<Key> entries(device, offsets.read(rows.size()));
+  const Array<std::uint64_t> found(device, rows.size());
+  for_each(device, rows.size(),
+           CountListedEdges{edges.offsets.data(), listed.data(), found.data()});
+  found.download(counts);
+}
+
+DeviceEdges select_edges(Device& device, const DeviceEdges& edges, std::span<const Index> rows,
+                         std::span<const std::uint64_t> offsets) {
+  const Array<Index> listed(device, rows);
+  DeviceEdges some(Array<std::uint64_t>(device, offsets),
+                   Array<Key>(device, offsets.back() - offsets[0]));
   for_each_warp(device, rows.size(),
-                CopyListedEdges{edges.offsets.data(), offsets.data(), listed.data(),
-                                edges.entries.data(), entries.data()});
-  return std::make_shared<DeviceEdges>(std::move(offsets), std::move(entries));
+                CopyListedEdges{edges.offsets.data(), some.offsets.data(), listed.data(),
+                                edges.entries.data(), some.entries.data()});
+  return some;
 }
 
 void download_graph(Device& device, const DeviceGraph& graph, std::span<const Index> rows,

@@ -77,7 +77,6 @@ unsigned queries_per_warp(const Device& device, const ScanJob& job, std::size_t 
 ScanJob describe_scan(const Device& device, const DeviceLists& lists, const detail::Search& request,
                       std::size_t queries) {
   ScanJob job{};
-  job.tiles = reinterpret_cast<const float4*>(lists.tiles.data());
   job.list_offsets = lists.offsets.data();
   job.slots = job.part_slots = lists.slots;
   job.quads = static_cast<unsigned>(lists.width / 4);
@@ -108,21 +107,34 @@ void scan(const Device& device, const ScanJob& job, detail::Norm norm) {
   }
 }
 
+Array<float> lay_out(Device& device, const DeviceLists& lists) {
+  const DevicePoints& points = *lists.borrowed;
+  Array<float> tiles(device, (divide_up(lists.slots, tile_slots) + 1) * tile_slots * lists.width);
+  for_each(device, tiles.size(),
+           LayOutTiles{points.values.data(), lists.rows.data(), lists.slots, points.cols,
+                       lists.width, tiles.data()});
+  return tiles;
+}
+
 }  // namespace
 
-std::shared_ptr<DeviceLists> make_lists(Device& device, const DevicePoints& points,
-                                        const detail::Grouping& grouping) {
+std::shared_ptr<DeviceLists> borrow_lists(Device& device, const DevicePoints& points,
+                                          const detail::Grouping& grouping) {
   auto lists = std::make_shared<DeviceLists>(device);
+  lists->borrowed = &points;
   lists->slots = grouping.rows.empty() ? points.rows : grouping.rows.size();
   lists->width = divide_up(points.cols, 4) * 4;
   const std::array<Index, 2> whole{0, static_cast<Index>(lists->slots)};
   lists->offsets = Array<Index>(device, grouping.offsets.empty() ? whole : grouping.offsets);
-  const std::size_t tiles = divide_up(lists->slots, tile_slots) + 1;
-  lists->tiles = Array<float>(device, tiles * tile_slots * lists->width);
   lists->rows = Array<Index>(device, grouping.rows);
-  for_each(device, lists->tiles.size(),
-           LayOutTiles{points.values.data(), lists->rows.data(), lists->slots, points.cols,
-                       lists->width, lists->tiles.data()});
+  return lists;
+}
+
+std::shared_ptr<DeviceLists> make_lists(Device& device, const DevicePoints& points,
+                                        const detail::Grouping& grouping) {
+  auto lists = borrow_lists(device, points, grouping);
+  lists->tiles = lay_out(device, *lists);
+  lists->borrowed = nullptr;
   return lists;
 }
 
@@ -133,7 +145,11 @@ std::shared_ptr<DeviceGraph> search(Device& device, const DevicePoints& queries,
   auto graph = std::make_shared<DeviceGraph>(device, count, request.k);
   if (count == 0) return graph;
 
+  const Array<float> tiles =
+      lists.borrowed != nullptr ? lay_out(device, lists) : Array<float>(device);
   ScanJob job = describe_scan(device, lists, request, count);
+  job.tiles =
+      reinterpret_cast<const float4*>((lists.borrowed != nullptr ? tiles : lists.tiles).data());
   const std::size_t step = queries_per_pass(device, lists, job, count);
   const Array<float> padded(device, step * lists.width);
   const Array<Key> agenda(device, divide_up(step, warp_lanes) * warp_lanes * job.probes);

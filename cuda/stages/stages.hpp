@@ -31,7 +31,8 @@ struct DeviceLists : detail::Lists {
   explicit DeviceLists(Device& device) : tiles(device), offsets(device), rows(device) {}
   std::size_t slots = 0;
   std::size_t width = 0;  ///< the padded number of columns
-  Array<float> tiles;
+  Array<float> tiles;     ///< empty if the points are borrowed; each search then lays them out
+  const DevicePoints* borrowed = nullptr;
   Array<Index> offsets;
   Array<Index> rows;  ///< of each slot, in the matrix that it came from; empty if the same
 };
@@ -76,6 +77,8 @@ std::vector<double> cross(Device& device, Blas& blas, const DevicePoints& a,
 // search.cu
 std::shared_ptr<DeviceLists> make_lists(Device& device, const DevicePoints& points,
                                         const detail::Grouping& grouping);
+std::shared_ptr<DeviceLists> borrow_lists(Device& device, const DevicePoints& points,
+                                          const detail::Grouping& grouping);
 std::shared_ptr<DeviceGraph> search(Device& device, const DevicePoints& queries,
                                     const DeviceLists& lists, const detail::Search& request);
 
@@ -94,8 +97,10 @@ void download_graph(Device& device, const DeviceGraph& graph, std::span<const In
                     std::span<Index> indices, std::span<float> values);
 void interpolate(Device& device, const DeviceGraph& graph, MatrixView map,
                  std::span<float> medians);
-std::shared_ptr<DeviceEdges> select_edges(Device& device, const DeviceEdges& edges,
-                                          std::span<const Index> rows);
+void count_entries(Device& device, const DeviceEdges& edges, std::span<const Index> rows,
+                   std::span<std::uint64_t> counts);
+DeviceEdges select_edges(Device& device, const DeviceEdges& edges, std::span<const Index> rows,
+                         std::span<const std::uint64_t> offsets);
 
 // affinities.cu
 detail::Conditionals calibrate(Device& device, const DeviceGraph& graph,

@@ -5,6 +5,7 @@
 
 #include "host/cpu/coded_lists.hpp"
 #include "host/cpu/instruction_set.hpp"
+#include "host/cpu/lists.hpp"
 #include "host/cpu/stages.hpp"
 
 namespace warpsne::cpu {
@@ -125,35 +126,35 @@ class CpuBackend final : public detail::Backend {
     });
     return edges;
   }
-  std::shared_ptr<Edges> select(const Edges& edges, std::span<const Index> rows) override {
-    return cpu::select(workers_, static_cast<const HostEdges&>(edges), rows);
-  }
   void download(const Edges& edges, std::span<std::uint64_t> offsets, std::span<Index> indices,
                 std::span<float> weights) override {
     offsets[0] = 0;
-    workers_.blocks(edges.rows, 1024, [&](std::size_t begin, std::size_t end, int) {
-      for (std::size_t row = begin; row < end; ++row) {
-        std::uint64_t count = 0;
-        static_cast<const HostEdges&>(edges).for_row(row, [&](Index, float) { ++count; });
-        offsets[row + 1] = count;
-      }
-    });
+    count_entries(edges, {}, offsets.subspan(1));
     std::partial_sum(offsets.begin(), offsets.end(), offsets.begin());
     if (!indices.empty() || !weights.empty()) download_rows(edges, 0, offsets, indices, weights);
   }
   void download_rows(const Edges& edges, std::size_t first_row,
                      std::span<const std::uint64_t> offsets, std::span<Index> indices,
                      std::span<float> weights) override {
-    workers_.blocks(offsets.size() - 1, 1024, [&](std::size_t begin, std::size_t end, int) {
-      std::size_t next = offsets[begin] - offsets[0];
-      for (std::size_t row = first_row + begin; row < first_row + end; ++row) {
-        static_cast<const HostEdges&>(edges).for_row(row, [&](Index index, float weight) {
-          if (!indices.empty()) indices[next] = index;
-          if (!weights.empty()) weights[next] = weight;
-          ++next;
-        });
+    copy_rows(
+        edges, [&](std::size_t i) { return first_row + i; }, offsets, indices, weights);
+  }
+  void count_entries(const Edges& edges, std::span<const Index> rows,
+                     std::span<std::uint64_t> counts) override {
+    workers_.blocks(counts.size(), 256, [&](std::size_t i, std::size_t end, int) {
+      for (; i < end; ++i) {
+        std::uint64_t count = 0;
+        static_cast<const HostEdges&>(edges).for_row(row_at(rows, i),
+                                                     [&](Index, float) { ++count; });
+        counts[i] = count;
       }
     });
+  }
+  void download_listed(const Edges& edges, std::span<const Index> rows,
+                       std::span<const std::uint64_t> offsets, std::span<Index> indices,
+                       std::span<float> weights) override {
+    copy_rows(
+        edges, [&](std::size_t i) { return rows[i]; }, offsets, indices, weights);
   }
 
   /// In processor cycles, fitted to profiles of the benchmark sets.
@@ -171,6 +172,20 @@ class CpuBackend final : public detail::Backend {
   }
 
  private:
+  template <class RowOf>
+  void copy_rows(const Edges& edges, const RowOf& row_of, std::span<const std::uint64_t> offsets,
+                 std::span<Index> indices, std::span<float> weights) const {
+    workers_.blocks(offsets.size() - 1, 256, [&](std::size_t i, std::size_t end, int) {
+      for (std::size_t next = offsets[i] - offsets[0]; i < end; ++i) {
+        static_cast<const HostEdges&>(edges).for_row(row_of(i), [&](Index index, float weight) {
+          if (!indices.empty()) indices[next] = index;
+          if (!weights.empty()) weights[next] = weight;
+          ++next;
+        });
+      }
+    });
+  }
+
   Workers workers_;
   std::string name_ = choose_instruction_set();
 };

@@ -1,4 +1,4 @@
-// Choosing among the entries that graphs and edges hold already.
+// Choosing among the entries that graphs hold already.
 
 #include <algorithm>
 #include <tuple>
@@ -74,31 +74,6 @@ void merge(const Workers& workers, HostGraph& graph, std::span<const Index> rows
       for (std::size_t e = 0; e < k; ++e) std::tie(values[e], indices[e]) = entries[e];
     }
   });
-}
-
-std::shared_ptr<HostEdges> select(const Workers& workers, const HostEdges& edges,
-                                  std::span<const Index> rows) {
-  const std::size_t k = edges.graph->k;
-  auto some = std::make_shared<HostEdges>();
-  some->rows = rows.size();
-  some->graph = std::make_shared<HostGraph>(rows.size(), 0);
-  some->further_begin = Buffer<std::uint64_t>(rows.size() + 1);
-  some->further_count = Buffer<Index>(rows.size());
-  for (std::size_t i = 0; i < rows.size(); ++i) {
-    some->further_begin[i + 1] = some->further_begin[i] + k + edges.further_count[rows[i]];
-  }
-  some->further = Buffer<LooseEdge>(some->further_begin[rows.size()]);
-  claim_pages(workers, {bytes_of(some->further)});
-  workers.blocks(rows.size(), 128, [&](std::size_t i, std::size_t end, int) {
-    for (; i < end; ++i) {
-      LooseEdge* const first = some->further.data() + some->further_begin[i];
-      LooseEdge* next = first;
-      edges.for_row(rows[i], [&](Index index, float weight) { *next++ = {index, weight, 0}; });
-      some->further_count[i] = static_cast<Index>(next - first);
-    }
-  });
-  for (const Index count : some->further_count) some->count += count;
-  return some;
 }
 
 }  // namespace warpsne::cpu

@@ -24,7 +24,7 @@ struct PairScan {
   const ProbeMatrix& probes;
   std::size_t stride;
   Buffer<float> centre;        ///< padded with zeros to `stride` values
-  Buffer<std::uint8_t> bytes;  ///< each slot as a query, `stride` apart; a vector may overhang
+  Buffer<std::uint8_t> bytes;  ///< each slot as a query, `stride` apart
   Buffer<CodedQuery> queries;
 };
 
@@ -286,14 +286,14 @@ Candidates find_candidates(const Workers& workers, MatrixView points, const Host
   const ProbeMatrix probes(workers, lists, list_of_slot,
                            static_cast<const HostGraph*>(search.probes.get()));
   search.probes.reset();
-  const std::size_t stride = round_up(points.cols, widest);
+  const std::size_t stride = round_up(points.cols, 4 * widest);  // Whole vectors of bytes.
   PairScan scan{points,
                 lists,
                 list_of_slot,
                 probes,
                 stride,
                 Buffer<float>(stride),
-                Buffer<std::uint8_t>(slots * stride + 4 * widest),
+                Buffer<std::uint8_t>(slots * stride),
                 Buffer<CodedQuery>(slots)};
   std::ranges::copy(search.centre, scan.centre.begin());
   claim_pages(workers, {bytes_of(scan.bytes)});

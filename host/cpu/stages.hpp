@@ -38,8 +38,6 @@ detail::PairsFound search_pairs(const Workers& workers, MatrixView points, const
 std::shared_ptr<HostGraph> narrow(const Workers& workers, const HostGraph& graph, std::size_t k);
 void merge(const Workers& workers, HostGraph& graph, std::span<const Index> rows,
            const HostGraph& more, std::span<const Index> slots);
-std::shared_ptr<HostEdges> select(const Workers& workers, const HostEdges& edges,
-                                  std::span<const Index> rows);
 
 // affinities.cpp
 detail::Conditionals calibrate(const Workers& workers, std::shared_ptr<HostGraph> graph,

@@ -23,11 +23,10 @@ struct SomeEdges {
   std::vector<Index> rows;
   std::vector<std::uint64_t> offsets;
   Buffer<Index> indices;
-  Buffer<float> weights;
 
-  /// `wanted` is ascending.
+  /// `wanted` is ascending. The weights go to a buffer that the next call may reuse.
   SomeEdges(Backend& backend, const Edges& edges, const RowSplit& split,
-            std::span<const Index> wanted)
+            std::span<const Index> wanted, std::vector<float>& weights)
       : rows(wanted.begin(), wanted.end()), offsets(rows.size() + 1) {
     RowSplit by_row{split.cluster}, by_entry{split.cluster};
     for (const std::size_t row : split.offsets) {
@@ -35,21 +34,18 @@ struct SomeEdges {
     }
     std::vector<Index> own;
     for (const Index row : by_row.own<Index>(rows)) own.push_back(row - split.first());
-    const auto selected = own.empty() ? nullptr : backend.select(edges, own);
-    std::vector<std::uint64_t> own_offsets(own.size() + 1);
-    if (selected) backend.download(*selected, own_offsets, {}, {});
-
-    const auto lengths = std::span(offsets).subspan(1);
-    std::adjacent_difference(own_offsets.begin() + 1, own_offsets.end(),
-                             by_row.own(lengths).begin());
-    by_row.gather(lengths);
+    const auto counts = std::span(offsets).subspan(1);
+    if (!own.empty()) backend.count_entries(edges, own, by_row.own(counts));
+    by_row.gather(counts);
     std::partial_sum(offsets.begin(), offsets.end(), offsets.begin());
+
     for (const std::size_t row : by_row.offsets) by_entry.offsets.push_back(offsets[row]);
     indices = Buffer<Index>(offsets.back());
-    weights = Buffer<float>(offsets.back());
-    if (own_offsets.back() > 0) {
-      backend.download_rows(*selected, 0, own_offsets, by_entry.own<Index>(indices),
-                            by_entry.own<float>(weights));
+    weights.resize(offsets.back());
+    if (!by_entry.own<Index>(indices).empty()) {
+      backend.download_listed(edges, own,
+                              std::span(offsets).subspan(by_row.first(), own.size() + 1),
+                              by_entry.own<Index>(indices), by_entry.own<float>(weights));
     }
     by_entry.gather<Index>(indices);
     by_entry.gather<float>(weights);
@@ -62,7 +58,8 @@ std::uint64_t claim(float weight, std::size_t seed) {
 }
 
 /// The new seeds are numbered from `first_seed`.
-void claim_neighbours(const Workers& workers, const SomeEdges& seeds, std::size_t first_seed,
+void claim_neighbours(const Workers& workers, const SomeEdges& seeds,
+                      std::span<const float> weights, std::size_t first_seed,
                       Buffer<std::uint64_t>& claims) {
   for (std::size_t i = 0; i < seeds.rows.size(); ++i) {
     claims[seeds.rows[i]] = claim(INFINITY, first_seed + i);
@@ -71,7 +68,7 @@ void claim_neighbours(const Workers& workers, const SomeEdges& seeds, std::size_
     for (; i < end; ++i) {
       for (std::uint64_t e = seeds.offsets[i]; e < seeds.offsets[i + 1]; ++e) {
         const std::atomic_ref best(claims[seeds.indices[e]]);
-        const std::uint64_t own = claim(seeds.weights[e], first_seed + i);
+        const std::uint64_t own = claim(weights[e], first_seed + i);
         std::uint64_t seen = best.load(std::memory_order_relaxed);
         while (seen < own && !best.compare_exchange_weak(seen, own, std::memory_order_relaxed)) {
         }
@@ -109,8 +106,10 @@ class TieCounter {
     counts_[own] = 0;
     ties_.resize(count);
     for (std::uint64_t& tie : ties_) tie |= std::uint64_t{std::exchange(counts_[tie], 0)} << 32;
+    ties_.resize(std::max(count, ties_per_seed), no_neighbour);
+    std::ranges::nth_element(ties_, ties_.begin() + ties_per_seed - 1, std::greater());
+    ties_.resize(ties_per_seed);
     std::ranges::sort(ties_, std::greater());
-    ties_.resize(ties_per_seed, no_neighbour);
     float total = 0;
     for (const std::uint64_t tie : ties_) total += static_cast<float>(tie >> 32);
     for (std::size_t e = 0; e < ties_per_seed; ++e) {
@@ -165,6 +164,7 @@ CoarseGraph::CoarseGraph(Context& context, const Edges& edges, const RowSplit& s
   std::vector<Index> loose(rows);
   std::iota(loose.begin(), loose.end(), 0);
   std::vector<SomeEdges> slabs;
+  std::vector<float> weights;
   for (auto run = static_cast<std::size_t>(std::max(edges_per_row / seeds_per_row, shortest_run));
        !loose.empty(); run = (run + 2) / 3) {
     const std::vector<Index> drawn = one_from_each_run(loose, run);
@@ -172,9 +172,8 @@ CoarseGraph::CoarseGraph(Context& context, const Edges& edges, const RowSplit& s
     const std::size_t slab = std::max<std::size_t>(drawn.size() / 12, 2048);
     for (std::size_t first = 0; first < drawn.size(); first += slab) {
       const auto some = std::span(drawn).subspan(first, std::min(slab, drawn.size() - first));
-      SomeEdges& added = slabs.emplace_back(context.backend(), edges, split, some);
-      claim_neighbours(workers, added, seeds_.size(), claims);
-      added.weights = {};
+      const SomeEdges& added = slabs.emplace_back(context.backend(), edges, split, some, weights);
+      claim_neighbours(workers, added, weights, seeds_.size(), claims);
       seeds_.insert(seeds_.end(), some.begin(), some.end());
     }
     std::erase_if(loose, [&](Index row) { return claims[row] > least_claim; });
@@ -202,10 +201,15 @@ std::shared_ptr<Edges> CoarseGraph::edges(Backend& backend) const {
 }
 
 void CoarseGraph::spread(const Workers& workers, MatrixView layout, Matrix& positions) const {
-  workers.blocks(positions.rows(), 1 << 15, [&](std::size_t row, std::size_t end, int) {
+  // Rows in one place that have the same neighbours would never part.
+  const auto [low, high] = std::ranges::minmax(layout.values());
+  const double jitter = 1e-4 * (high - low);
+  workers.blocks(positions.rows(), 1 << 14, [&](std::size_t row, std::size_t end, int) {
     for (; row < end; ++row) {
-      for (std::size_t d = 0; d < layout.cols; ++d)
-        positions(row, d) = layout(seed_of_row_[row], d);
+      for (std::size_t d = 0; d < layout.cols; ++d) {
+        const double noise = math::random_uniform(0, row * layout.cols + d) - 0.5;
+        positions(row, d) = layout(seed_of_row_[row], d) + static_cast<float>(jitter * noise);
+      }
     }
   });
 }

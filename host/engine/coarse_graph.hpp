@@ -18,7 +18,7 @@ class CoarseGraph {
   /// About the most ties that separate two connected seeds.
   std::size_t diameter() const { return diameter_; }
   std::shared_ptr<Edges> edges(Backend& backend) const;
-  /// Puts each row of `positions` at its seed's row of `layout`.
+  /// Puts each row of `positions` beside its seed's row of `layout`.
   void spread(const Workers& workers, MatrixView layout, Matrix& positions) const;
 
  private:

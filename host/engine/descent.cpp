@@ -34,19 +34,21 @@ Landscape landscape_of(const AffinityState& affinities, const MapShape& shape) {
           perplexities.empty() ? 0 : std::ranges::max(perplexities)};
 }
 
-/// Scales a map up, if its first axis has less than this deviation.
-void widen_to(Matrix& map, double deviation) {
-  double sum = 0;
-  double squares = 0;
-  for (std::size_t i = 0; i < map.rows(); ++i) {
-    const double offset = static_cast<double>(map(i, 0)) - map(0, 0);
-    sum += offset;
-    squares += offset * offset;
-  }
+/// Along the widest axis.
+double deviation_of(const Matrix& map) {
   const auto rows = static_cast<double>(map.rows());
-  const double present = std::sqrt(std::max(squares - sum * sum / rows, 0.0) / rows);
-  if (!(present > 0 && present < deviation)) return;
-  for (float& value : map.values()) value = static_cast<float>(value * deviation / present);
+  double widest = 0;
+  for (std::size_t d = 0; d < map.cols(); ++d) {
+    double sum = 0;
+    double squares = 0;
+    for (std::size_t i = 0; i < map.rows(); ++i) {
+      const double offset = static_cast<double>(map(i, d)) - map(0, d);
+      sum += offset;
+      squares += offset * offset;
+    }
+    widest = std::max(widest, squares - sum * sum / rows);
+  }
+  return std::sqrt(widest / rows);
 }
 
 }  // namespace
@@ -122,22 +124,28 @@ RepulsionPlan Descent::plan_for(Precision precision, int refinement) const {
   return plan_repulsion(shape_, extent_, precision, refinement);
 }
 
-void Descent::lay_out_coarsely(const CoarseLevel& level) {
+void Descent::lay_out_coarsely(const CoarseLevel& level, const std::function<void()>& pause) {
   Matrix positions(shape_.charges, shape_.dims);
   stepper_->save({positions.values()});
   Matrix start = select_rows(positions, level.graph.seeds());
-  widen_to(start, coarse_deviation);
+  const double deviation = deviation_of(start);
+  if (deviation == 0) return;
+  const double widening = std::max(coarse_deviation / deviation, 1.0);
+  for (std::size_t i = start.rows(); i-- > 0;) {
+    for (std::size_t d = 0; d < start.cols(); ++d) {
+      start(i, d) = static_cast<float>(widening * (start(i, d) - start(0, d)));
+    }
+  }
   // Every rank lays out the whole of it.
   Descent coarse({context_, level.graph.edges(context_->backend())}, start,
                  {{.kind = ScheduleKind::classic}, shape_.degrees_of_freedom}, level.schedule);
-  coarse.advance(coarse.position_.steps, true);
+  coarse.advance(coarse.position_.steps, true, nullptr, pause);
   level.graph.spread(context_->workers(), coarse.map(), positions);
   const Context::Uninterrupted whole(*context_);
   accept_extent(stepper_->restore({positions.values()}));
 }
 
 void Descent::take_batch(int most) {
-  if (position_.step == 0 && coarse_) lay_out_coarsely(*coarse_);
   const int until_observation = schedule_.steps_until_observation(position_);
   if (until_observation > 0) most = std::min(most, until_observation);
   const int until_check = schedule_.steps_until_check(position_);
@@ -185,6 +193,12 @@ void Descent::advance(int steps, bool until_finished, Stage* stage,
     if (stage != nullptr) stage->part(static_cast<double>(position_.step + 1) / position_.steps);
     context_->heartbeat(1);
     if (pause) pause();
+    // Stopped between the coarse layout and the first step, a run would lay it out again.
+    std::optional<Context::Uninterrupted> first_step;
+    if (position_.step == 0 && coarse_) {
+      lay_out_coarsely(*coarse_, pause);
+      first_step.emplace(*context_);
+    }
     take_batch(static_cast<int>(stop - position_.step));
   }
 }

@@ -46,7 +46,7 @@ class Descent {
   };
 
   /// Replaces the start by a layout of the coarse graph.
-  void lay_out_coarsely(const CoarseLevel& level);
+  void lay_out_coarsely(const CoarseLevel& level, const std::function<void()>& pause);
   /// Takes from 1 to `most` steps under one plan.
   void take_batch(int most);
   void accept_extent(float extent);

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <map>
 
 #include "host/engine/pca.hpp"
 #include "warpsne/detail/math/byte_codes.hpp"
@@ -13,6 +14,10 @@ namespace {
 /// Probing all the lists measures each pair once, which is as many as probing half of them,
 /// and takes no choosing.
 constexpr double worthwhile_two_way = 1.0 / 3;
+/// So many pairs for each point cost no more than the rest of the search. Within them, the default
+/// aims higher.
+constexpr std::size_t cheap_pairs = 10'000;
+constexpr double cheap_recall = 0.995;
 /// Of each point that chooses the probes. Each is itself compared with every tip.
 constexpr std::size_t drawn_neighbours = 32;
 
@@ -56,7 +61,7 @@ TwoWaySearch::TwoWaySearch(Context& context, const Features& features, RayLists 
       tips_(std::move(lists.tips)),
       lists_(context.backend().borrow_lists(*features.points, lists.partition.members.grouping())),
       listed_(context, *features.points, std::move(lists.partition), lists_, request,
-              {request.options.recall.value_or(usual_affinity_recall), !request.options.recall}),
+              {request.options.recall.value_or(usual_recall), !request.options.recall}),
       probes_(listed_.settle_probes(choose_probes(), worthwhile_two_way)) {}
 
 std::size_t TwoWaySearch::choose_probes() const {
@@ -83,7 +88,18 @@ std::size_t TwoWaySearch::choose_probes() const {
       rank[draws[i]] = std::min(rank[draws[i]], back[i]);
     return rank;
   };
-  return sample.fewest_probes(listed_.count(), listed_.aim.share, ranks);
+  // Each number of tips is ranked once, however often it is asked for.
+  std::map<std::size_t, std::vector<Index>> known;
+  const auto fewest = [&](double share) {
+    return sample.fewest_probes(listed_.count(), share, [&](std::size_t most) {
+      if (!known.contains(most)) known[most] = ranks(most);
+      return known[most];
+    });
+  };
+  const std::size_t needed = fewest(listed_.aim.share);
+  const std::size_t cheap = cheap_pairs * listed_.count() / listed_.points.rows;
+  if (!listed_.aim.weighted || needed >= cheap) return needed;
+  return std::min(fewest(cheap_recall), cheap);
 }
 
 void TwoWaySearch::widen(double factor) {

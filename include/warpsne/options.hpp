@@ -45,14 +45,13 @@ struct Resources {
 };
 
 inline constexpr double usual_recall = 0.98;
-inline constexpr double usual_affinity_recall = 0.975;
 
 struct SearchOptions {
   Metric metric = Metric::euclidean;
   /// `automatic` is exact where that is cheaper than inverted lists.
   SearchMethod method = SearchMethod::automatic;
   /// The share of true neighbours that inverted lists must find. Raising it costs time. Unset, it
-  /// is `usual_recall`, except that wide data aims at `usual_affinity_recall` of the affinity.
+  /// is `usual_recall`, except that wide data aims at that share of the affinity, or more.
   std::optional<double> recall;
 };
 

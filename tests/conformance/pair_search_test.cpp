@@ -211,12 +211,34 @@ TEST_P(Conformance, MergesRowsWithoutRepeats) {
   }
 }
 
-TEST_P(Conformance, SelectsRowsOfEdges) {
+TEST_P(Conformance, DownloadsListedRowsOfEdges) {
   reference::Rows rows = reference::nearest_others(table(noise(60, 3)), 40);
   rows[4].clear();
-  const auto some = backend().select(*upload_edges(backend(), rows), std::vector<Index>{59, 4, 0});
-  EXPECT_EQ(some->count, 80);
-  EXPECT_TRUE(same_entries(download(backend(), *some), {rows[59], rows[4], rows[0]}));
+  const auto edges = upload_edges(backend(), rows);
+  const std::vector<Index> listed{59, 4, 0};
+  std::vector<std::uint64_t> counts(3);
+  backend().count_entries(*edges, listed, counts);
+  ASSERT_THAT(counts, testing::ElementsAre(40, 0, 40));
+  std::vector<Index> indices(80);
+  std::vector<float> weights(80);
+  backend().download_listed(*edges, listed, std::vector<std::uint64_t>{7, 47, 47, 87}, indices,
+                            weights);
+  reference::Rows found(2);
+  for (std::size_t e = 0; e < 80; ++e) found[e / 40].push_back({indices[e], weights[e]});
+  EXPECT_TRUE(same_entries(found, {rows[59], rows[0]}));
+}
+
+TEST_P(Conformance, RoughAnswersComeFromEveryBlockOfSlots) {
+  REQUIRE_BYTES();
+  const Matrix data = noise(17'000, 16);
+  const auto points = backend().upload(data);
+  const std::vector<Index> rows{3, 16'383, 16'384, 16'999};
+  std::vector<Index> nearest(rows.size());
+  backend().download(
+      *backend().search(*points, *backend().make_lists(*points, {}),
+                        {.queries = {rows}, .k = 1, .listed = points.get(), .rough = true}),
+      {}, nearest, {});
+  EXPECT_EQ(nearest, rows);
 }
 
 TEST_P(Conformance, WideDataReachesItsRecallBothWays) {

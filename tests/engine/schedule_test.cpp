@@ -1,5 +1,7 @@
 // What the fast schedule adapts to, and that it ends no worse than the classic one.
 
+#include <set>
+
 #include "tests/engine/jobs.hpp"
 
 namespace warpsne::test {
@@ -72,6 +74,38 @@ TEST(FastSchedule, LaysOutACoarseGraphUnlessTheEarlyStepsAreGiven) {
   EXPECT_GT(checked_embed(data, options).report.descent.schedule.coarse_steps, 0);
   options.descent.schedule.early_steps = 5;
   EXPECT_EQ(checked_embed(data, options).report.descent.schedule.coarse_steps, 0);
+}
+
+TEST(FastSchedule, GivesTheSameBytesHoweverItsCoarseLayoutIsStopped) {
+  const Matrix data = blobs(20'000, 4);
+  Options options = defaults();
+  options.descent.schedule.steps = 10;
+  const Matrix whole = embed(data, options).map;
+  int polls_left = -1;
+  Job job = prepare(data, options, {.cancelled = [&] { return polls_left-- == 0; }});
+  for (int polls = 0; job.optimiser.step() == 0; polls += 7) {
+    polls_left = polls;
+    try {
+      job.optimiser.advance(1);
+    } catch (const Cancelled&) {
+      job.optimiser.restore(job.optimiser.save());
+    }
+  }
+  polls_left = -1;
+  EXPECT_TRUE(same_bytes(finish(std::move(job)).map, whole));
+}
+
+TEST(FastSchedule, PartsRowsThatShareASeedAndAllTheirNeighbours) {
+  Options options = defaults();
+  options.perplexities = {2};
+  options.neighbours = 2;
+  options.descent.schedule.steps = 8;
+  Job job = prepare(blobs(21'000, 8, 0, 7000, 100), options);
+  job.optimiser.advance(1);
+  const Matrix map = job.optimiser.map();
+  std::set<std::pair<float, float>> places;
+  for (std::size_t i = 0; i < map.rows(); ++i) places.emplace(map(i, 0), map(i, 1));
+  EXPECT_GT(places.size(), 0.99 * map.rows());
 }
 
 TEST(FastSchedule, RunsOnPastALateStart) {

@@ -164,10 +164,8 @@ class Backend {
 
   /// Copies the grouped rows; each group is one list.
   virtual std::shared_ptr<Lists> make_lists(const Points& points, const Grouping& lists) = 0;
-  /// The same for lists that few queries will scan in floats. They may borrow `points`.
-  virtual std::shared_ptr<Lists> borrow_lists(const Points& points, const Grouping& lists) {
-    return make_lists(points, lists);
-  }
+  /// The same for lists that few queries will scan in floats. They borrow `points`.
+  virtual std::shared_ptr<Lists> borrow_lists(const Points& points, const Grouping& lists) = 0;
   /// Exactly the k nearest slots among the probed lists, with raw distances.
   virtual std::shared_ptr<Graph> search(const Points& queries, const Lists& lists,
                                         const Search& search) = 0;
@@ -201,8 +199,6 @@ class Backend {
   virtual std::shared_ptr<Edges> upload(std::span<const std::uint64_t> offsets,
                                         std::span<const Index> indices,
                                         std::span<const float> weights) = 0;
-  /// A copy of the listed rows, of which there is at least one.
-  virtual std::shared_ptr<Edges> select(const Edges& edges, std::span<const Index> rows) = 0;
   /// Compressed rows, whose entries are in no particular order. Empty entries are skipped.
   virtual void download(const Edges& edges, std::span<std::uint64_t> offsets,
                         std::span<Index> indices, std::span<float> weights) = 0;
@@ -210,6 +206,13 @@ class Backend {
   virtual void download_rows(const Edges& edges, std::size_t first_row,
                              std::span<const std::uint64_t> offsets, std::span<Index> indices,
                              std::span<float> weights) = 0;
+  /// The number of entries in each of the listed rows.
+  virtual void count_entries(const Edges& edges, std::span<const Index> rows,
+                             std::span<std::uint64_t> counts) = 0;
+  /// Their entries. `offsets` is a running sum of their counts, from any start, and the end.
+  virtual void download_listed(const Edges& edges, std::span<const Index> rows,
+                               std::span<const std::uint64_t> offsets, std::span<Index> indices,
+                               std::span<float> weights) = 0;
 
   virtual RepulsionCosts repulsion_costs(int dims) const = 0;
   /// A hint that meshes with these numbers of nodes will probably be used, in this order.

@@ -50,5 +50,17 @@ TEST(EmulatedBackend, AWholeJobKeepsToItsCounts) {
   EXPECT_EQ(counted.frees, 0);
 }
 
+TEST(EmulatedBackend, ABrokenShortlistCannotPass) {
+  const ScopedModule module(emulated_module());
+  const Matrix data = blobs(600, 96, 0, 20, 0.7);
+  const NeighbourLists truth = Engine({Device::cpu}).neighbours(data, 5).lists();
+  const ScopedVariable spoilt("WARPSNE_EMULATOR_SPOIL_BYTES", "1");
+  const ScopedVariable no_cache("WARPSNE_CUDA_CACHE", "0");
+  const NeighbourGraph graph =
+      Engine({Device::cuda}).neighbours(data, 5, {.method = SearchMethod::lists});
+  EXPECT_EQ(graph.report().probes, graph.report().lists);
+  EXPECT_TRUE(std::ranges::equal(graph.lists().indices, truth.indices));
+}
+
 }  // namespace
 }  // namespace warpsne::test

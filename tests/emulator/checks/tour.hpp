@@ -15,7 +15,11 @@ class Tour {
     const auto conditionals = again([&] { return backend_.calibrate(graph, {perplexities}); });
     keep(conditionals.sigma);
     const auto edges = again([&] { return backend_.symmetrise(conditionals.graph); });
-    keep(std::vector{again([&] { return backend_.select(*edges, first_rows(3)); })->count});
+    std::vector<std::uint64_t> bounds(2);
+    again([&] { backend_.count_entries(*edges, first_rows(1), std::span(bounds).last(1)); });
+    std::vector<float> weights(bounds[1]);
+    again([&] { backend_.download_listed(*edges, first_rows(1), bounds, {}, weights); });
+    keep(weights);
     const Matrix start = noise(rows, 2);
     std::vector<float> medians(2 * rows);
     again([&] { backend_.interpolate(*graph, start, medians); });

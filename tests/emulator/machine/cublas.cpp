@@ -125,6 +125,7 @@ cublasStatus_t cublasGemmBatchedEx(cublasHandle_t handle, cublasOperation_t a_op
   };
   const std::size_t result_bytes = sizeof(int) * (std::size_t{1} * ldc * (n - 1) + m);
   const auto multiply = [=] {
+    const bool spoilt = emulator::machine().settings.spoil_bytes != 0;
     std::vector<char*> results;
     for (int batch = 0; batch < count; ++batch) {
       check_block(a[batch], std::size_t{1} * lda * (m - 1) + k);
@@ -134,7 +135,8 @@ cublasStatus_t cublasGemmBatchedEx(cublasHandle_t handle, cublasOperation_t a_op
       for (long long i = 0; i < 1LL * m * n; ++i) {
         const auto* left = static_cast<const std::int8_t*>(a[batch]) + i % m * lda;
         const auto* right = static_cast<const std::int8_t*>(b[batch]) + i / m * ldb;
-        static_cast<int*>(c[batch])[i % m + i / m * ldc] = emulator::dot(left, right, k);
+        static_cast<int*>(c[batch])[i % m + i / m * ldc] =
+            spoilt ? 0 : emulator::dot(left, right, k);
       }
     }
     std::ranges::sort(results);

@@ -22,6 +22,7 @@ struct Settings {
   /// Counts down, and the allocation that takes it to 0 fails. Plans, handles and graphs count.
   std::uint64_t fail_allocation = 0;
   bool spoil_captures = false;  ///< as when another thread synchronises the whole card
+  std::size_t spoil_bytes = 0;  ///< if not 0, products of bytes are, as if tensor cores were broken
   std::uint64_t order = 0;      ///< seeds the order in which blocks, warps and lanes run
 };
 

@@ -47,6 +47,7 @@ cudaError_t cudaGetDeviceProperties(cudaDeviceProp* properties, int /*device*/) 
     emulator::Settings& settings = machine().settings = {};
     read_setting("WARPSNE_EMULATOR_MEMORY", settings.memory);
     read_setting("WARPSNE_EMULATOR_FAIL_ALLOCATION", settings.fail_allocation);
+    read_setting("WARPSNE_EMULATOR_SPOIL_BYTES", settings.spoil_bytes);
     read_setting("WARPSNE_EMULATOR_ORDER", settings.order);
     read_setting("WARPSNE_EMULATOR_MULTIPROCESSORS", settings.multiprocessors);
     *properties = {"CUDA emulator on the CPU (not a GPU)", 7, 5,
