@@ -50,7 +50,7 @@ class Trial:
         return found
 
 
-class Workshop:
+class TrialBuild:
     """A copy of the checkout, whose constants can be changed."""
 
     def __init__(self, folder: Path, inputs: list[Path], seeds: int) -> None:
@@ -107,17 +107,21 @@ def main() -> None:
     if not inputs:
         inputs = [common.fashion_mnist_50(), folder / "inputs" / "small.npy"]
         np.save(inputs[1], np.load(inputs[0])[:8000])
-    workshop = Workshop(folder, inputs + hard, options.seeds)
-    best = floor = workshop.trial(values)
+    build = TrialBuild(folder, inputs + hard, options.seeds)
+    best = floor = build.trial(values)
     print(f"As they are: {floor.seconds:.2f} s", flush=True)
     for name in options.constants:
         for value in [round(values[name] * factor, 3) for factor in FACTORS]:
             if "momentum" in name and value >= 1:
                 continue
-            trial = workshop.trial(values | {name: value})
+            trial = build.trial(values | {name: value})
             faults = trial.faults(floor)
             print(f"{name} = {value}: {trial.seconds:.2f} s;", ", ".join(faults) or "passes")
-            if not faults and trial.seconds < (1 - LEAST_SAVING) * best.seconds:
+            if faults or trial.seconds > (1 - LEAST_SAVING) * best.seconds:
+                continue
+            # The machine's speed drifts, so the value to beat is timed again.
+            best = build.trial(values)
+            if trial.seconds < (1 - LEAST_SAVING) * best.seconds:
                 best, values[name] = trial, value
     print("Chosen:", *(f"{name} = {values[name]}" for name in options.constants), sep="\n  ")
 

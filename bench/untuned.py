@@ -15,6 +15,19 @@ def tokens(rows: int) -> np.ndarray:
         return weights.get_tensor("transformer.wte.weight")[:rows].astype(np.float32)
 
 
+def phrases(rows: int) -> np.ndarray:
+    """Any number of rows of length 1, each a random token plus half of another."""
+    table = tokens(50_257)
+    table -= table.mean(0)
+    pairs = np.random.default_rng(4).integers(len(table), size=(rows, 2))
+    points = np.empty((rows, table.shape[1]), np.float32)
+    for first in range(0, rows, 1 << 14):
+        some = pairs[first : first + (1 << 14)]
+        sums = table[some[:, 0]] + table[some[:, 1]] / 2
+        points[first : first + len(some)] = sums / np.linalg.norm(sums, axis=1, keepdims=True)
+    return points
+
+
 def noise(rows: int) -> np.ndarray:
     """One round Gaussian, in which no index can tell near from far."""
     return np.random.default_rng(1).standard_normal((rows, COLUMNS), np.float32)

@@ -17,8 +17,6 @@
 namespace warpsne::detail {
 namespace {
 
-/// While a map is far narrower than the kernel, steps only blur its arrangement.
-constexpr double coarse_deviation = 0.1;
 constexpr int longest_batch = 16;
 constexpr std::chrono::milliseconds batch_time{40};
 /// No run of a sane length gets near this with the default largest step.
@@ -34,21 +32,9 @@ Landscape landscape_of(const AffinityState& affinities, const MapShape& shape) {
           perplexities.empty() ? 0 : std::ranges::max(perplexities)};
 }
 
-/// Along the widest axis.
-double deviation_of(const Matrix& map) {
-  const auto rows = static_cast<double>(map.rows());
-  double widest = 0;
-  for (std::size_t d = 0; d < map.cols(); ++d) {
-    double sum = 0;
-    double squares = 0;
-    for (std::size_t i = 0; i < map.rows(); ++i) {
-      const double offset = static_cast<double>(map(i, d)) - map(0, d);
-      sum += offset;
-      squares += offset * offset;
-    }
-    widest = std::max(widest, squares - sum * sum / rows);
-  }
-  return std::sqrt(widest / rows);
+bool in_one_place(const Matrix& map) {
+  const auto values = map.values();
+  return std::ranges::equal(values.subspan(map.cols()), values.first(values.size() - map.cols()));
 }
 
 }  // namespace
@@ -127,15 +113,8 @@ RepulsionPlan Descent::plan_for(Precision precision, int refinement) const {
 void Descent::lay_out_coarsely(const CoarseLevel& level, const std::function<void()>& pause) {
   Matrix positions(shape_.charges, shape_.dims);
   stepper_->save({positions.values()});
-  Matrix start = select_rows(positions, level.graph.seeds());
-  const double deviation = deviation_of(start);
-  if (deviation == 0) return;
-  const double widening = std::max(coarse_deviation / deviation, 1.0);
-  for (std::size_t i = start.rows(); i-- > 0;) {
-    for (std::size_t d = 0; d < start.cols(); ++d) {
-      start(i, d) = static_cast<float>(widening * (start(i, d) - start(0, d)));
-    }
-  }
+  const Matrix start = select_rows(positions, level.graph.seeds());
+  if (in_one_place(start)) return;
   // Every rank lays out the whole of it.
   Descent coarse({context_, level.graph.edges(context_->backend())}, start,
                  {{.kind = ScheduleKind::classic}, shape_.degrees_of_freedom}, level.schedule);

@@ -23,7 +23,7 @@ inline constexpr double stretch_power = 0.2;
 inline constexpr double low_rate_power = 0.4;
 
 // The coarse layout of clusters.
-inline constexpr double compact_steps = 35;
+inline constexpr double compact_steps = 42;
 inline constexpr double compact_exaggeration = 8;
 /// No graph of clusters has a larger diameter, in ties.
 inline constexpr double compact_diameter = 20;
