@@ -14,6 +14,8 @@ inline constexpr double early_steps_if_small = 90;
 inline constexpr double later_steps = 100;
 inline constexpr double later_steps_if_small = 180;
 inline constexpr double rate_factor = 3;  ///< in the later phase
+/// The share of the later steps that follow the stretch, and take precise forces.
+inline constexpr double settling_share = 0.15;
 /// An edge is strong from this share of the mean weight up.
 inline constexpr double strong_share = 0.65;
 inline constexpr double strong_share_if_small = 0.3;

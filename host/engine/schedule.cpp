@@ -59,7 +59,7 @@ SchedulePreset fast_preset(const ScheduleOptions& options, const Landscape& land
           .later_steps = at_given_rate(later, rate_factor * rows, 750),
           .early_momentum = 0.8,
           .easing_steps = later / 5,
-          .settling_steps = later / 5,
+          .settling_steps = static_cast<int>(later * fast::settling_share),
           .rate_factor = rate_factor,
           .strong_share = strong_share,
           .stretch = stretch_for(landscape),
@@ -175,7 +175,7 @@ double Schedule::momentum_at(const SchedulePosition& position, int step) const {
   if (step < position.early_steps) return options_.early_momentum.value_or(preset_.early_momentum);
   // Stale weak edges keep tight clusters ringing, which the last few steps damp.
   const bool damped = options_.kind == ScheduleKind::fast && step < position.steps &&
-                      step >= position.steps - settling_steps(position) / 2;
+                      step >= position.steps - settling_steps(position) * 2 / 3;
   return options_.momentum.value_or(damped ? last_momentum : usual_momentum);
 }
 
@@ -184,7 +184,7 @@ double Schedule::momentum_at(const SchedulePosition& position, int step) const {
 double Schedule::stretch_at(const SchedulePosition& position, int step) const {
   const int first =
       position.early_steps + static_cast<int>(0.45 * (position.steps - position.early_steps));
-  const int end = position.steps - settling_steps(position) * 3 / 4;
+  const int end = position.steps - settling_steps(position);
   if (step < first || step >= end || exaggeration_at(position, step) > 1) return 1;
   // Neighbours cannot follow a quicker stretch, and whoever holds the points back means this too.
   const double most = 1 + std::min(0.05, options_.max_step / 100);

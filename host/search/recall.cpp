@@ -12,7 +12,7 @@ namespace warpsne::detail {
 namespace {
 
 /// Of each of the two random sets. Exact answers cost most on the wide data that aims at affinity.
-std::size_t sampled_rows(const RecallAim& aim) { return aim.weighted ? 224 : 480; }
+std::size_t sampled_rows(const RecallAim& aim) { return aim.weighted ? 224 : 352; }
 
 /// A promised share is overshot by so many standard errors, so that the check seldom falls short.
 constexpr double promise_margin = 3;

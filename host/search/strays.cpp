@@ -10,9 +10,9 @@ namespace {
 
 constexpr std::size_t hardest_rows = 64;
 
-/// The share of the rows that each of the two measures picks. All the strays' pairs then cost about
-/// as much as one more probe for every row.
-double stray_share(std::size_t rows) { return std::min(10 / std::sqrt(rows), 0.06); }
+/// The share of the rows that each of the two measures picks. All the strays' pairs then cost less
+/// than one more probe for every row.
+double stray_share(std::size_t rows) { return std::min(7 / std::sqrt(rows), 0.06); }
 
 float quantile(std::vector<float> values, double share) {
   const auto at = values.begin() + static_cast<std::ptrdiff_t>(share * (std::ssize(values) - 1.0));

@@ -29,8 +29,8 @@ TEST(EmulatedBackend, AWholeJobKeepsToItsCounts) {
   EXPECT_LE(counted.calls, 200);
   EXPECT_LE(counted.synchronisations, 120);
   // The data goes up once. Of the graph, at 8 * k bytes a row, only a fixed sample comes down:
-  // exact answers for 1,024 rows, and what was found for 544.
-  constexpr std::size_t k = 15, sample = 8 * (1024 * (k + 1) + 544 * k);
+  // exact answers for 768 rows, and what was found for 416.
+  constexpr std::size_t k = 15, sample = 8 * (768 * (k + 1) + 416 * k);
   EXPECT_LE(counted.bytes_up, (4 * cols + 64) * rows);
   EXPECT_LE(counted.bytes_down, sample + 7 * k * rows);
 

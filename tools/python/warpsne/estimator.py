@@ -37,7 +37,8 @@ class TSNE(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
     learning_rate : float or "auto"
         In scikit-learn's convention. "auto" is n_samples / exaggeration / 4 in each step.
     max_iter : int, default=None
-        All steps, the early ones included. None takes the schedule's own number.
+        All steps, the early ones included. None takes the schedule's own number, which rises
+        to 1,000 for a low `learning_rate`.
     n_iter_without_progress, min_grad_norm, angle
         Accepted, with a notice, but without effect: the schedule decides when to stop, and there
         is no tree.

@@ -49,7 +49,7 @@ class Options(SearchOptions, total=False):
     Neighbours
         metric: "euclidean", "cosine", "correlation", "manhattan" or "chebyshev" ["euclidean"]
         search: "auto", "exact" or "lists" ["auto"]
-        recall: the share of true neighbours that lists must find [0.98]
+        recall: the share of true neighbours that lists must find [0.98; of the affinity, if wide]
         neighbours: for each point [3 × perplexity]
         squared, uniform: supplied distances are squared; weigh supplied neighbours alike [False]
     Descent
