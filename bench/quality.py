@@ -8,8 +8,8 @@ Prints a line of JSON for each map, all on the same seeded rows:
   cpd   the rank correlation of distances in the input and in the map
 
 Two more judge the few points that those averages hide, if their file lies beside the input:
-  rare   INPUT.groups.npy numbers each row's rare group, or is 0. The share of a group's five nearest
-         on the map that are its own, for the worst group
+  rare   INPUT.groups.npy numbers each row's rare group, or is 0. The share of a group's five
+         nearest on the map that are its own, for the worst group
   tears  INPUT.before.npy names the row before each on its path. How many lie over 5 from it
 """
 

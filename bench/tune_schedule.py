@@ -1,8 +1,8 @@
 """Chooses the constants of the `fast` schedule, in host/engine/fast_constants.hpp.
 
-A copy of the checkout is built with each constant lowered, and then raised. A value passes if no map
-falls below the floors, which are set by the present constants. Of the passing values, the quickest
-is kept for the next constant's trials if it saves more than the clock's noise.
+A copy of the checkout is built with each constant lowered, and then raised. A value passes if no
+map falls below the floors, which are set by the present constants. A passing value is kept for the
+next constant's trials if it saves more than the clock's noise.
 """
 
 import argparse

@@ -33,6 +33,7 @@ cublasStatus_t cublasGemmBatchedEx(cublasHandle_t handle, cublasOperation_t a_op
                                    const void* alpha, const void* const a[], cudaDataType a_type,
                                    int lda, const void* const b[], cudaDataType b_type, int ldb,
                                    const void* beta, void* const c[], cudaDataType c_type, int ldc,
-                                   int count, cublasComputeType_t compute, cublasGemmAlgo_t algorithm);
+                                   int count, cublasComputeType_t compute,
+                                   cublasGemmAlgo_t algorithm);
 
 // NOLINTEND
