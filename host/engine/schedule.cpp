@@ -73,7 +73,6 @@ SchedulePreset preset_of(const ScheduleOptions& options, const Landscape& landsc
                                        : SchedulePreset{1000, 4000, 0.5};
 }
 
-constexpr double usual_momentum = 0.8;
 constexpr double last_momentum = 0.4;
 /// A map comes to its stretch somewhat narrower than this.
 constexpr double usual_width = 120;

@@ -7,6 +7,8 @@
 
 namespace warpsne::detail {
 
+inline constexpr double usual_momentum = 0.8;
+
 struct ScheduledStep {
   Step step;
   Precision precision = Precision::moving;

@@ -1,3 +1,4 @@
+#include "host/engine/schedule.hpp"
 #include "warpsne/steering.hpp"
 
 namespace warpsne {
@@ -15,9 +16,13 @@ Options options_of(const Report& report) {
   ScheduleOptions& schedule = options.descent.schedule;
   schedule = {.kind = ran.kind,
               .steps = ran.steps,
-              .early_steps = ran.early_steps,
               .early_exaggeration = ran.early_exaggeration,
+              .early_momentum = ran.early_momentum,
               .max_step = ran.max_step};
+  // Given early steps would rule out the coarse layout, and a given momentum the last steps'
+  // damping.
+  if (ran.coarse_steps == 0) schedule.early_steps = ran.early_steps;
+  if (ran.momentum != detail::usual_momentum) schedule.momentum = ran.momentum;
   if (ran.late_exaggeration != 1) {
     schedule.late_exaggeration = ran.late_exaggeration;
     schedule.late_start = ran.late_start;

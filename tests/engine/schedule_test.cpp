@@ -3,6 +3,7 @@
 #include <set>
 
 #include "tests/engine/jobs.hpp"
+#include "warpsne/steering.hpp"
 
 namespace warpsne::test {
 namespace {
@@ -106,6 +107,18 @@ TEST(FastSchedule, PartsRowsThatShareASeedAndAllTheirNeighbours) {
   std::set<std::pair<float, float>> places;
   for (std::size_t i = 0; i < map.rows(); ++i) places.emplace(map(i, 0), map(i, 1));
   EXPECT_GT(places.size(), 0.99 * map.rows());
+}
+
+TEST(FastSchedule, RepeatsFromTheOptionsOfItsReport) {
+  const Matrix data = blobs(20'000, 4);
+  Options given = defaults();
+  for (const std::optional<double> momentum : {std::optional<double>(), {0.5}}) {
+    given.descent.schedule.momentum = given.descent.schedule.early_momentum = momentum;
+    const Embedding first = embed(data, given);
+    Options again = options_of(first.report);
+    again.resources = given.resources;
+    EXPECT_TRUE(same_bytes(embed(data, again).map, first.map));
+  }
 }
 
 TEST(FastSchedule, RunsOnPastALateStart) {
