@@ -3,12 +3,14 @@
 #include <fcntl.h>
 #include <fmt/core.h>
 #include <sys/file.h>
+#include <sys/stat.h>
 #include <unistd.h>
 #include <zlib.h>
 
 #include <cerrno>
 #include <cstring>
 #include <system_error>
+#include <utility>
 
 #include "warpsne/errors.hpp"
 #include "warpsne/io/files.hpp"
@@ -113,7 +115,18 @@ void Journal::open_for_writing() {
   sync_folder_of(path_);
 }
 
+bool Journal::replaced() const {
+  struct stat named {};
+  struct stat held {};
+  return stat(path_.c_str(), &named) != 0 || fstat(descriptor_, &held) != 0 ||
+         named.st_ino != held.st_ino || named.st_dev != held.st_dev;
+}
+
 void Journal::append(std::string_view record) {
+  if (descriptor_ >= 0 && replaced()) {
+    close(std::exchange(descriptor_, -1));
+    seen_bytes_ = whole_bytes_;
+  }
   if (descriptor_ < 0) open_for_writing();
   RecordHead head{record.size(), 0, checksum(record.data(), record.size())};
   head.bytes_check = checksum(&head.bytes, sizeof head.bytes);
@@ -126,6 +139,10 @@ void Journal::append(std::string_view record) {
     const int cause = errno;
     drop_tail();
     errno = cause;
+    fail_to_write();
+  }
+  if (replaced()) {
+    errno = ESTALE;
     fail_to_write();
   }
   whole_bytes_ += bytes.size();

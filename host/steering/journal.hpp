@@ -26,6 +26,8 @@ class Journal {
 
  private:
   void open_for_writing();
+  /// Whether the path no longer leads to the open file, as after a sync tool put a copy there.
+  bool replaced() const;
   [[noreturn]] void fail_to_write() const;
 
   std::filesystem::path path_;

@@ -170,5 +170,18 @@ TEST_F(InFolder, EditsThatCannotBeKeptAreRefusedAndChangeNothing) {
   EXPECT_THAT(test::refusal([&] { open(); }), HasSubstr("other data"));
 }
 
+TEST_F(InFolder, EditsFollowAJournalThatIsReplacedByItsCopy) {
+  LabelBook book = open();
+  const auto replace_by = [&](const std::string& bytes) { write_file(journal, bytes); };
+  book.assign(std::vector<Index>{0}, "first");
+  const std::string early = read_file(journal);
+  replace_by(early);
+  book.assign(std::vector<Index>{1}, "second");
+  EXPECT_THAT(open().labels().names, ElementsAre("first", "second"));
+  replace_by(early);
+  EXPECT_THAT(test::refusal([&] { book.assign(std::vector<Index>{2}, "third"); }),
+              HasSubstr("was not made"));
+}
+
 }  // namespace
 }  // namespace warpsne
