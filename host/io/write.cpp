@@ -130,6 +130,18 @@ void check_map_key(const std::string& key) {
   }
 }
 
+std::vector<std::filesystem::path> files_written_for(const std::filesystem::path& path,
+                                                     const Dataset& dataset) {
+  const std::string extension = io::output_extension(path);
+  if (extension == ".pbtxt") return io::projector_paths(path);
+  io::Paths files = extension.empty() ? io::fcs_paths_in_folder(path, dataset) : io::Paths{};
+  files.insert(files.begin(), path);
+  if (extension == ".npy" || extension == ".npz") files.push_back(io::rows_file_of(path));
+  if (extension == ".fcs" && dataset.sources.size() > 1)
+    files.push_back(io::fcs_sample_key_path(path));
+  return files;
+}
+
 void check_map_path(const std::filesystem::path& path, const Dataset& dataset) {
   const std::string extension = io::output_extension(path);
   if (!extension.empty() && !io::matches_any(extension, {".@(npy|csv|tsv|h5ad|fcs|pbtxt)"})) {
@@ -147,13 +159,11 @@ void check_map_path(const std::filesystem::path& path, const Dataset& dataset) {
           other->name());
     }
   }
-  if (extension.empty())
-    return io::check_files(path, io::fcs_paths_in_folder(path, dataset), dataset);
-  if (extension == ".pbtxt")
-    return io::check_files(path.parent_path(), io::projector_paths(path), dataset);
-  io::check_destination(path, dataset);
+  const io::Paths files = files_written_for(path, dataset);
+  if (extension.empty()) return io::check_files(path, {files.begin() + 1, files.end()}, dataset);
+  if (extension == ".pbtxt") return io::check_files(path.parent_path(), files, dataset);
+  for (const std::filesystem::path& file : files) io::check_destination(file, dataset);
   if (extension == ".fcs") io::check_fcs_joinable(dataset);
-  if (extension == ".npy") io::check_destination(io::rows_file_of(path), dataset);
 }
 
 std::vector<std::filesystem::path> write_map(const std::filesystem::path& path, MatrixView map,
@@ -175,7 +185,8 @@ void check_features_path(const std::filesystem::path& path, const Dataset& datas
   if (!io::matches_any(extension, {".@(npy|npz|csv|tsv|pbtxt)"})) {
     io::refuse(path.string(), "a matrix is written as .npy, .npz, .csv, .tsv or .pbtxt");
   }
-  extension == ".npz" ? io::check_destination(path, dataset) : check_map_path(path, dataset);
+  if (extension != ".npz") return check_map_path(path, dataset);
+  io::check_files({}, files_written_for(path, dataset), dataset);
 }
 
 std::vector<std::filesystem::path> write_features(const std::filesystem::path& path,

@@ -104,6 +104,32 @@ std::filesystem::path label_journal(const std::filesystem::path& run_folder) {
   return run_folder / "labels.journal";
 }
 
+Run load_edited_run(const std::filesystem::path& folder, RunParts parts) {
+  const std::filesystem::path journal = label_journal(folder);
+  if (std::error_code ignored; !std::filesystem::exists(journal, ignored))
+    return load_run(folder, parts);
+  // A journal knows its points by their features.
+  Run run = load_run(folder);
+  Dataset& dataset = run.dataset;
+  const Labels given = given_labels(dataset);
+  const LabelBook book(dataset, given, journal);
+  if (parts == RunParts::without_features) run = load_run(folder, parts);
+  if (book.edits() == 0) return run;
+  const auto taken = [&](const Column& column) { return column.name() == dataset.label_name; };
+  // A label that holds measurements stays as it is, under its own name.
+  if (given.codes.empty()) dataset.label_name = "label";
+  while (given.codes.empty() && std::ranges::any_of(dataset.metadata, taken))
+    dataset.label_name.insert(0, "edited_");
+  Column edited = book.labels().column(dataset.label_name);
+  const auto old = std::ranges::find_if(dataset.metadata, taken);
+  if (old == dataset.metadata.end()) {
+    dataset.metadata.push_back(std::move(edited));
+  } else {
+    *old = std::move(edited);
+  }
+  return run;
+}
+
 struct LabelBook::State {
   struct Undo {
     std::vector<std::pair<Index, std::int32_t>> old_codes;

@@ -11,6 +11,7 @@
 #include <vector>
 
 #include "warpsne/io/dataset.hpp"
+#include "warpsne/run_folder.hpp"
 
 namespace warpsne {
 
@@ -31,6 +32,10 @@ Labels given_labels(const Dataset& dataset, std::span<const std::string> unlabel
 
 /// Where the label edits of a saved run are kept.
 std::filesystem::path label_journal(const std::filesystem::path& run_folder);
+
+/// As `load_run`, with the label edits laid over the dataset's label. If the run had none, they
+/// make the column "label".
+Run load_edited_run(const std::filesystem::path& folder, RunParts parts = RunParts::all);
 
 /// Labels and their edits. An edit is on the disk when its call returns, and one that throws has
 /// changed nothing. Reopening the journal brings back the edits and the means to undo them.

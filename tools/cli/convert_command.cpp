@@ -28,11 +28,12 @@ class ConvertCommand : public Command {
     if (output_.empty()) throw InputError("convert needs -o FILE, such as -o matrix.npy");
     FilePlan files;
     files.reads(input_);
-    files.reserves("-o", output_);
+    files.writes_maps("-o", {output_});
     check_features_path(output_);
     const Stopwatch watch;
     Dataset dataset = input_.read(console, engine_);
     const double reading = watch.seconds();
+    files.reads(dataset);
     // In a table, other numbers would pass for features.
     if (lower_case_extension(output_) == ".csv" || lower_case_extension(output_) == ".tsv") {
       std::erase_if(dataset.metadata, [&](const Column& column) {

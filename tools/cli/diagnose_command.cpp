@@ -2,6 +2,7 @@
 
 #include "tools/cli/command.hpp"
 #include "tools/cli/engine_options.hpp"
+#include "tools/cli/file_plan.hpp"
 #include "tools/cli/input_options.hpp"
 #include "tools/cli/saved_run.hpp"
 
@@ -27,10 +28,15 @@ class DiagnoseCommand : public Command {
   void run(Console& console) override {
     if (map_file_.empty() || folder_.empty())
       throw InputError("give both --map FILE and --save RUN");
+    FilePlan files;
+    files.reads(input_);
+    files.reads("--map", map_file_);
+    files.saves_run(folder_);
     RunWriter writer(folder_);
     writer.require_unfinished();
-    const Matrix map = read_map(map_file_);
     Run run{input_.read(console, options_)};
+    files.reads(run.dataset);
+    const Matrix map = read_map(map_file_, run.dataset);
     check_map(run.dataset.rows(), map);
 
     const std::optional<ReducedInput> reduction = reduce_input(run, options_, console.observer());
@@ -38,8 +44,8 @@ class DiagnoseCommand : public Command {
     const Diagnostics diagnostics = diagnose(reduction ? run.reduced : run.dataset.features,
                                              run.embedding, options_.resources, console.observer());
     if (reduction) reduction->record_in(run.embedding);
-    writer.save(run.dataset, run.embedding, options_.resources, console.observer());
     save_diagnostics(folder_, diagnostics);
+    writer.save(run.dataset, run.embedding, options_.resources, console.observer());
     console.summary(
         fmt::format("Measured a map of {} rows: KL {:.4f}", map.rows(), run.embedding.cost.total));
     console.summary(summarise(diagnostics));

@@ -168,13 +168,13 @@ class EmbedCommand : public Command {
   }
 
   void check_after_reading(const Dataset& dataset) {
-    for (const Source& source : dataset.sources) files_.reads("the input", source.path);
-    outputs_.prepare(dataset, input_name(), options_.resources.threads, labels_);
+    files_.reads(dataset);
+    outputs_.prepare(files_, dataset, input_name(), options_.resources.threads, labels_);
   }
 
   void read_start(const Dataset& dataset) {
     if (start_file_.empty()) return;
-    start_ = read_map(start_file_);
+    start_ = read_map(start_file_, dataset);
     if (start_.rows() != dataset.rows() ||
         start_.cols() != static_cast<std::size_t>(options_.dims)) {
       throw InputError(fmt::format(

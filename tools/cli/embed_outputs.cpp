@@ -42,17 +42,16 @@ bool EmbedOutputs::empty() const {
 }
 
 void EmbedOutputs::plan(FilePlan& files) const {
-  for (const std::filesystem::path& path : maps_.paths) files.reserves("-o", path);
-  maps_.check();
+  maps_.plan(files);
   files.writes("--plot", plot_, {".png"});
   files.writes("--cost", cost_, {".npy", ".csv", ".tsv"});
   files.writes("--sigma", sigma_, {".npy", ".csv", ".tsv"});
   files.writes("--report", report_);
 }
 
-void EmbedOutputs::prepare(const Dataset& dataset, const std::string& name, int threads,
-                           const Labels& labels) {
-  maps_.check(dataset);
+void EmbedOutputs::prepare(FilePlan& files, const Dataset& dataset, const std::string& name,
+                           int threads, const Labels& labels) {
+  maps_.plan(files, dataset);
   if (picture.style.title.empty()) picture.style.title = name;
   picture.style.threads = threads;
   if (labels.names.empty()) return picture.colour_by(dataset.label());

@@ -21,7 +21,7 @@ class EmbedOutputs {
   void plan(FilePlan& files) const;
   /// Refuses the rest, once the input is known. `name` is what to call it in the picture.
   /// Any `labels` colour the picture in place of the dataset's label column.
-  void prepare(const Dataset& dataset, const std::string& name, int threads,
+  void prepare(FilePlan& files, const Dataset& dataset, const std::string& name, int threads,
                const Labels& labels = {});
   /// The maps go first, so that a failure in another file does not lose them.
   void write(Console& console, const Embedding& embedding, const Dataset& dataset) const;

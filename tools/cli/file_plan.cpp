@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>
+#include <sys/stat.h>
 
 #include <algorithm>
 #include <cctype>
@@ -9,6 +10,9 @@
 #include "tools/cli/input_options.hpp"
 #include "warpsne/errors.hpp"
 #include "warpsne/io/files.hpp"
+#include "warpsne/io/write.hpp"
+#include "warpsne/labels.hpp"
+#include "warpsne/run_folder.hpp"
 
 namespace warpsne::cli {
 namespace {
@@ -17,13 +21,41 @@ namespace {
 std::filesystem::path place_of(const std::filesystem::path& path) {
   std::error_code error;
   const auto place = std::filesystem::weakly_canonical(std::filesystem::absolute(path), error);
-  return (error ? path : place) / "";
+  return ((error ? path : place) / "").parent_path();
+}
+
+bool is_name_in_run(const std::filesystem::path& file) {
+  const std::filesystem::path name = file.filename();
+  return lower_case_extension(file) == ".npy" || name == label_journal({}) ||
+         name == "manifest.json" || name == "job.json" || name == "diagnostics.json" ||
+         name == "writer.lock";
+}
+
+/// Other programs also call their files manifest.json, so one of a run's arrays must be there too.
+bool is_part_of_a_run(const std::filesystem::path& file) {
+  std::error_code ignored;
+  const std::filesystem::path folder = file.parent_path();
+  return exists(file, ignored) && is_run_folder(folder) &&
+         (exists(folder / "conditional_cost.npy", ignored) ||
+          exists(folder / "writer.lock", ignored));
+}
+
+/// Those who may not read the file get no access to what this process makes from now on.
+void keep_as_private_as(const std::filesystem::path& path) {
+  struct stat status {};
+  if (stat(path.c_str(), &status) != 0 || !(S_ISREG(status.st_mode) || S_ISDIR(status.st_mode)))
+    return;
+  const mode_t barred = ((status.st_mode & S_IRGRP) != 0 ? 0 : S_IRWXG) |
+                        ((status.st_mode & S_IROTH) != 0 ? 0 : S_IRWXO);
+  umask(umask(S_IRWXG | S_IRWXO) | barred);
 }
 
 }  // namespace
 
 void FilePlan::reads(const std::string& role, const std::filesystem::path& path) {
-  if (std::error_code ignored; std::filesystem::exists(path, ignored)) add({role, path, false});
+  if (std::error_code ignored; !std::filesystem::exists(path, ignored)) return;
+  add(path, {role, false});
+  keep_as_private_as(path);
 }
 
 void FilePlan::reads(const InputOptions& input) {
@@ -34,10 +66,34 @@ void FilePlan::reads(const InputOptions& input) {
   reads("--compensate", input.options.cytometry.compensation);
 }
 
-void FilePlan::protects_run(const std::filesystem::path& folder) { run_ = place_of(folder); }
+void FilePlan::reads(const Dataset& dataset, const std::string& role) {
+  for (const Source& source : dataset.sources) reads(role, source.path);
+  if (dataset.sprites) reads(role, dataset.sprites->path);
+}
+
+void FilePlan::reads_run(const std::filesystem::path& folder, const Dataset& dataset) {
+  reads("the saved run", folder);
+  runs_.insert(place_of(folder));
+  keep_as_private_as(folder / "map.npy");
+  reads(dataset, "the saved run's input");
+}
+
+void FilePlan::saves_run(const std::filesystem::path& folder) {
+  reserves("--save", folder);
+  if (!folder.empty()) runs_.insert(place_of(folder));
+}
 
 void FilePlan::reserves(const std::string& role, const std::filesystem::path& path) {
-  add({role, path, true});
+  add(path, {role, true});
+}
+
+void FilePlan::writes_maps(const std::string& role, const std::vector<std::filesystem::path>& paths,
+                           const Dataset& dataset) {
+  for (const std::filesystem::path& path : paths) {
+    for (const std::filesystem::path& file : files_written_for(path, dataset)) {
+      reserves(file == path ? role : fmt::format("a file of {} {}", role, path.string()), file);
+    }
+  }
 }
 
 void FilePlan::writes(const std::string& role, const std::filesystem::path& path,
@@ -51,27 +107,22 @@ void FilePlan::writes(const std::string& role, const std::filesystem::path& path
   check_writable(path);
 }
 
-void FilePlan::add(const Use& use) {
-  if (use.path.empty()) return;
-  const Use placed{use.role, place_of(use.path), use.output};
-  const std::filesystem::path file = placed.path.parent_path();
-  if (use.output && file.parent_path() / "" == run_ &&
-      (lower_case_extension(file) == ".npy" || file.filename() == "manifest.json" ||
-       file.filename() == "job.json")) {
+void FilePlan::add(const std::filesystem::path& path, const Use& use) {
+  if (path.empty()) return;
+  const std::filesystem::path place = place_of(path);
+  const std::filesystem::path folder = place.parent_path();
+  if (use.output && is_name_in_run(place) && (runs_.contains(folder) || is_part_of_a_run(place))) {
     throw InputError(fmt::format(
-        "{} {} could replace a file of the saved run, which has its own map.npy; write it "
-        "outside that folder",
-        use.role, use.path.string()));
+        "{} {} could replace a file of the saved run there; write it outside that folder", use.role,
+        path.string()));
   }
-  for (const Use& other : uses_) {
-    if ((placed.output || other.output) && placed.path == other.path) {
-      throw InputError(
-          fmt::format("{} and {} are both {}, so one would replace the other; give "
-                      "the output another name",
-                      other.role, use.role, use.path.string()));
-    }
-  }
-  uses_.push_back(placed);
+  const auto [known, added] = uses_.emplace(place, use);
+  const Use& other = known->second;
+  const bool same_use = other.role == use.role && other.output == use.output;
+  if (added || same_use || !(use.output || other.output)) return;
+  throw InputError(fmt::format(
+      "{} and {} are both {}, so one would replace the other; give the output another name",
+      other.role, use.role, path.string()));
 }
 
 std::string lower_case_extension(const std::filesystem::path& path) {

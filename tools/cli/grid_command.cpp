@@ -4,6 +4,7 @@
 
 #include "tools/cli/command.hpp"
 #include "tools/cli/engine_options.hpp"
+#include "tools/cli/file_plan.hpp"
 #include "tools/cli/input_options.hpp"
 #include "tools/cli/sample_options.hpp"
 #include "tools/cli/signals.hpp"
@@ -66,6 +67,7 @@ class GridCommand : public Command {
  private:
   void read_and_fill(Console& console) {
     Dataset dataset = input_.read(console, grid_.options);
+    FilePlan().reads(dataset);
     const MatrixView data = dense_features(dataset, grid_.options, console);
     const ClassLabels labels = class_labels(dataset, console);
     grid_.labels = labels.codes;

@@ -92,20 +92,26 @@ class InspectCommand : public Command {
     const std::filesystem::path first = input_.paths.front().lexically_normal();
     setup.journal = (first.has_filename() ? first : first.parent_path()).string() + ".edits";
     reduce_input(setup.run, setup.options, console.observer());
-    if (!map_file_.empty()) setup.run.embedding.map = read_map(map_file_);
+    if (!map_file_.empty()) setup.run.embedding.map = read_map(map_file_, setup.run.dataset);
     return setup;
   }
 
   void check_outputs(const inspector::Setup& setup) const {
     FilePlan files;
-    for (const Source& source : setup.run.dataset.sources) files.reads("the input", source.path);
+    files.reads(setup.run.dataset);
     files.reads(input_);
     files.reads("--map", map_file_);
-    files.reserves("--edits", setup.journal);
-    if (is_run_folder(input_.paths.front())) files.protects_run(input_.paths.front());
+    const std::filesystem::path& first = input_.paths.front();
+    if (is_run_folder(first)) files.reads_run(first, setup.run.dataset);
+    const std::filesystem::path folder = setup.journal.parent_path();
+    // A run's own journal may take the edits, from whatever input.
+    if (setup.journal != label_journal(folder) || !is_run_folder(folder / ".")) {
+      files.reserves("--edits", setup.journal);
+    }
     files.writes("--html", html_, {".html", ".htm"});
-    files.reserves("--export", export_);
-    if (!export_.empty()) check_map_path(export_, setup.run.dataset);
+    if (export_.empty()) return;
+    files.writes_maps("--export", {export_}, setup.run.dataset);
+    check_map_path(export_, setup.run.dataset);
   }
 
   void serve(inspector::Inspector& inspector, const std::filesystem::path& journal,

@@ -15,9 +15,10 @@ void OutputOptions::add_to(CLI::App& app) {
              "In .h5ad, write obs and the map without copying the input");
 }
 
-void OutputOptions::check(const Dataset& dataset) const {
+void OutputOptions::plan(FilePlan& files, const Dataset& dataset) const {
   check_map_key(options.key);
   for (const std::filesystem::path& path : paths) check_map_path(path, dataset);
+  files.writes_maps("-o", paths, dataset);
 }
 
 void OutputOptions::write(Console& console, MatrixView map, const Dataset& dataset,

@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "tools/cli/console.hpp"
+#include "tools/cli/file_plan.hpp"
 #include "warpsne/io/write.hpp"
 
 namespace CLI {
@@ -17,8 +18,9 @@ class OutputOptions {
  public:
   void add_to(CLI::App& app);
 
-  /// Refuses paths that could not be written. Call it before reading, and again with the dataset.
-  void check(const Dataset& dataset = {}) const;
+  /// Refuses paths that could not be written, or would replace another file of the plan. Call it
+  /// before reading, and again with the dataset.
+  void plan(FilePlan& files, const Dataset& dataset = {}) const;
 
   /// Writes every path and tells the user. `report` is for formats that record the settings.
   void write(Console& console, MatrixView map, const Dataset& dataset,

@@ -6,6 +6,7 @@
 #include "tools/cli/input_options.hpp"
 #include "tools/cli/map_picture.hpp"
 #include "tools/cli/output_options.hpp"
+#include "warpsne/labels.hpp"
 #include "warpsne/run_folder.hpp"
 
 namespace warpsne::cli {
@@ -49,12 +50,14 @@ class PlaceCommand : public Command {
 
   void run(Console& console) override {
     plan();
+    const Dataset mapped = load_edited_run(run_, RunParts::without_features).dataset;
+    files_.reads_run(run_, mapped);
     const ReferenceMap reference = load_reference(run_);
-    const Dataset mapped = load_run(run_, RunParts::without_features).dataset;
     if (!mapped.preparation.features.empty()) input_.options.preparation = mapped.preparation;
     const Dataset dataset =
         input_.read(console, {.resources = options_.resources, .search = {reference.metric}});
-    maps_.check(dataset);
+    files_.reads(dataset);
+    maps_.plan(files_, dataset);
 
     const Placement placement = place_or_name_input(console, reference, dataset);
     console.summary(fmt::format("Placed {} points on a map of {} in {:.2f} s on the {}; {} are far",
@@ -78,13 +81,10 @@ class PlaceCommand : public Command {
     if (maps_.paths.empty() && plot_.empty()) {
       throw InputError("nothing would be kept; give -o MAP, such as -o placed.csv, or --plot PNG");
     }
-    FilePlan files;
-    files.reads("the saved run", run_);
-    files.protects_run(run_);
-    files.reads(input_);
-    for (const std::filesystem::path& path : maps_.paths) files.reserves("-o", path);
-    maps_.check();
-    files.writes("--plot", plot_, {".png"});
+    files_.reads_run(run_);
+    files_.reads(input_);
+    maps_.plan(files_);
+    files_.writes("--plot", plot_, {".png"});
   }
 
   Placement place_or_name_input(Console& console, const ReferenceMap& reference,
@@ -98,6 +98,7 @@ class PlaceCommand : public Command {
   }
 
   std::filesystem::path run_, plot_;
+  FilePlan files_;
   InputOptions input_;
   OutputOptions maps_;
   MapPicture picture_;

@@ -42,7 +42,9 @@ class PlotCommand : public Command {
     check_options();
     const Run run = load_run(folder_);
     if (output_.empty()) output_ = folder_ / fmt::format("{}.png", chart_name());
-    FilePlan().writes("-o", output_, {".png"});
+    FilePlan files;
+    files.reads_run(folder_, run.dataset);
+    files.writes("-o", output_, {".png"});
     if (style_.title.empty()) style_.title = title_of(folder_);
     style_.subtitle = plot::subtitle_of(run.embedding.report);
     style_.threads = resources_.threads;

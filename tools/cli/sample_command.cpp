@@ -31,10 +31,17 @@ class SampleStageCommand : public Command {
     add_resource_options(app, engine_.resources);
   }
 
-  MatrixView read_input(Console& console) {
+  /// `arrays` are the files of a fixed name that the command writes in its folder.
+  MatrixView read_input(Console& console, std::initializer_list<const char*> arrays) {
     dataset_ = input_.read(console, engine_);
     labels_ = class_labels(dataset_, console);
+    FilePlan files;
+    files.reads(input_);
+    files.reads(dataset_);
     if (!folder_.empty()) {
+      for (const char* name : arrays) {
+        files.reserves("-o", folder_ / name);
+      }
       std::error_code reported_below;
       std::filesystem::create_directories(folder_, reported_below);
       check_writable(folder_ / "sample.json");
@@ -71,7 +78,7 @@ class SampleCommand : public SampleStageCommand {
 
   void run(Console& console) override {
     if (folder_.empty()) throw InputError("sample needs -o DIR");
-    const MatrixView data = read_input(console);
+    const MatrixView data = read_input(console, {"sample_rows.npy", "sample_map.npy"});
     Sampler sampler(data, sampling_.resolved(engine_), engine_, console.observer());
     const SampleMap sample = sampler.embed_sample();
     save_sample_map(folder_, sample);
@@ -101,7 +108,7 @@ class SampleGraphsCommand : public SampleStageCommand {
   }
 
   void run(Console& console) override {
-    const MatrixView data = read_input(console);
+    const MatrixView data = read_input(console, {"rows.npy"});
     SampleGraphStudy study = study_sample_graphs(data, perplexities_, sampling_.resolved(engine_),
                                                  engine_, console.observer());
     if (!folder_.empty()) save(study);

@@ -20,8 +20,7 @@ void Saving::open(FilePlan& files) {
     throw InputError("--checkpoint-every and --time-limit need --save RUN");
   }
   catch_scheduler_signals();
-  files.reserves("--save", folder_);
-  files.protects_run(folder_);
+  files.saves_run(folder_);
   writer_.emplace(folder_);
 }
 

@@ -5,6 +5,7 @@
 #include "tools/cli/engine_options.hpp"
 #include "tools/cli/input_options.hpp"
 #include "tools/cli/saved_run.hpp"
+#include "warpsne/labels.hpp"
 #include "warpsne/score.hpp"
 #include "warpsne/sparse.hpp"
 
@@ -43,9 +44,10 @@ class ScoreCommand : public Command {
 
  private:
   void score_files(Console& console) {
-    const Matrix map = read_map(input_.paths.back());
+    const std::filesystem::path map_file = input_.paths.back();
     input_.paths.pop_back();
     Dataset dataset = input_.read(console, engine_);
+    const Matrix map = read_map(map_file, dataset);
     const MatrixView data = dense_features(dataset, engine_, console);
     if (engine_.pca) dataset.features = reduce(data, engine_, console.observer()).features;
     print_scores(dataset.features, map, dataset, console);
@@ -59,7 +61,7 @@ class ScoreCommand : public Command {
       if (option.heading == "Resources" || usable.contains(option.name)) continue;
       throw InputError(option.name + " does not apply to a saved run; give its input and a map");
     }
-    Run run = load_run(input_.paths.front());
+    Run run = load_edited_run(input_.paths.front());
     choose_label(run.dataset, input_.options.labels);
     engine_.search.metric = run.embedding.report.search.metric;
     print_scores(require_features(run, input_.paths.front()), run.embedding.map, run.dataset,

@@ -2,6 +2,7 @@
 
 #include "tools/cli/command.hpp"
 #include "tools/cli/engine_options.hpp"
+#include "tools/cli/file_plan.hpp"
 #include "tools/cli/saved_run.hpp"
 #include "warpsne/io/csv.hpp"
 #include "warpsne/steering.hpp"
@@ -28,6 +29,7 @@ class SelectCommand : public Command {
   void run(Console& console) override {
     if (row_.has_value() == id_.has_value()) throw InputError("give one of --row N and --id ID");
     const Run run = load_run(folder_);
+    FilePlan().reads_run(folder_, run.dataset);
     const Index centre = find_centre(run.dataset);
     std::vector<Index> rows =
         SelectionSpaces(run, resources_).around(run.embedding.map, space_, centre, options_);

@@ -7,19 +7,20 @@
 
 #include "warpsne/io/files.hpp"
 #include "warpsne/io/npy.hpp"
+#include "warpsne/run_folder.hpp"
 
 namespace warpsne::cli {
 namespace {
 
-/// Frames of an earlier run would otherwise end up in this one's animation.
-void remove_frames(const std::filesystem::path& folder) {
-  for (const auto& entry : std::filesystem::directory_iterator(folder)) {
-    const std::filesystem::path& path = entry.path();
+std::vector<std::filesystem::path> frames_in(const std::filesystem::path& folder) {
+  std::vector<std::filesystem::path> frames;
+  for (const std::filesystem::path& path : std::filesystem::directory_iterator(folder)) {
     if (fnmatch("step_[0-9][0-9][0-9][0-9][0-9][0-9]", path.stem().c_str(), 0) == 0 &&
         (path.extension() == ".npy" || path.extension() == ".png")) {
-      std::filesystem::remove(path);
+      frames.push_back(path);
     }
   }
+  return frames;
 }
 
 /// Video encoders want every frame in one size with even sides, and a footnote can come and go.
@@ -56,6 +57,9 @@ void Snapshots::plan(FilePlan& files) const {
     throw InputError(fmt::format("--snapshots {}: {}", folder_.string(), error.message()));
   }
   check_writable(folder_ / "step_000000.npy");
+  for (const std::filesystem::path& frame : frames_in(folder_)) {
+    if (!is_run_folder(folder_)) files.reserves("a frame of --snapshots", frame);
+  }
 }
 
 void Snapshots::watch(Observer& observer, const MapPicture& picture) {
@@ -67,7 +71,10 @@ void Snapshots::watch(Observer& observer, const MapPicture& picture) {
 }
 
 void Snapshots::write(int step, MatrixView map) {
-  if (step == 0) remove_frames(folder_);
+  if (step == 0) {
+    // Frames of an earlier run would otherwise end up in this one's animation.
+    for (const std::filesystem::path& frame : frames_in(folder_)) std::filesystem::remove(frame);
+  }
   const std::string name = fmt::format("step_{:06}", step);
   if (format_ != Format::png) write_npy(folder_ / (name + ".npy"), map);
   if (format_ == Format::npy) return;

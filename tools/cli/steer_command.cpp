@@ -53,6 +53,7 @@ class SteerCommand : public Command {
   void run(Console& console) override {
     check_options();
     Run run = load_run(folder_);
+    files_.reads_run(folder_, run.dataset);
     const Labels labels =
         LabelBook(run.dataset, supervision_.labels_in(run.dataset, console), label_journal(folder_))
             .labels();
@@ -60,7 +61,7 @@ class SteerCommand : public Command {
       supervision_.strength = earlier->strength;
     }
     supervision_.check(labels);
-    outputs_.prepare(run.dataset, title_of(folder_), resources_.threads, labels);
+    outputs_.prepare(files_, run.dataset, title_of(folder_), resources_.threads, labels);
     std::optional<RunWriter> writer;
     if (!saved_.empty()) writer.emplace(saved_).require_unfinished();
 
@@ -70,23 +71,24 @@ class SteerCommand : public Command {
     if (!writer) return;
     const Diagnostics diagnostics =
         diagnose(run.searched(), steered, resources_, console.observer());
-    writer->save(run.dataset, steered, resources_, console.observer());
+    // The run's manifest comes last, since it marks the run as finished.
     save_labels(saved_, run.dataset, labels);
     save_diagnostics(saved_, diagnostics);
+    writer->save(run.dataset, steered, resources_, console.observer());
     console.summary("Wrote " + saved_.string());
   }
 
  private:
-  void check_options() const {
+  void check_options() {
     if (outputs_.empty() && saved_.empty()) {
       throw InputError("nothing would be kept; give -o MAP, --plot PNG or --save RUN");
     }
     if (steps_ < 0) throw InputError(fmt::format("--steps must be 0 or more, not {}", steps_));
     if (!rows_file_.empty() && perturbation_.steps == 0) throw InputError("--rows needs --perturb");
-    FilePlan files;
-    files.reads("--rows", rows_file_);
-    files.protects_run(folder_);
-    outputs_.plan(files);
+    files_.reads_run(folder_);
+    files_.reads("--rows", rows_file_);
+    files_.saves_run(saved_);
+    outputs_.plan(files_);
   }
 
   Embedding steer(const Run& run, const Labels& labels, Console& console) const {
@@ -117,6 +119,7 @@ class SteerCommand : public Command {
   }
 
   std::filesystem::path folder_, saved_, rows_file_;
+  FilePlan files_;
   EmbedOutputs outputs_;
   SupervisionOptions supervision_;
   Perturbation perturbation_{.steps = 0};

@@ -113,7 +113,8 @@ Dataset read_dataset(const ArrayView& array, const ReadOptions& options = {},
 Column read_label(const Dataset& dataset, std::span<const std::string> column_or_files);
 
 /// Coordinates from a file that `write_map` wrote, or from any input of one to three columns.
-Matrix read_map(const std::filesystem::path& path);
+/// If it and `points` both name their rows, it is brought into the order of `points`.
+Matrix read_map(const std::filesystem::path& path, const Dataset& points = {});
 
 /// What `read_dataset` would do, found without loading the matrix.
 struct InputSummary {

@@ -28,6 +28,11 @@ struct WriteOptions {
 /// checks only what does not depend on them.
 void check_map_path(const std::filesystem::path& path, const Dataset& dataset = {});
 
+/// Every file that `write_map` or `write_features` may write for this path, the path itself first.
+/// Some lie beside it, and some depend on the dataset's sources.
+std::vector<std::filesystem::path> files_written_for(const std::filesystem::path& path,
+                                                     const Dataset& dataset = {});
+
 /// Throws InputError unless `key` can be a WriteOptions::key.
 void check_map_key(const std::string& key);
 

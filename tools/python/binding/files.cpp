@@ -1,5 +1,6 @@
 #include "tools/python/binding/values.hpp"
 #include "warpsne/io.hpp"
+#include "warpsne/labels.hpp"
 
 namespace warpsne::python {
 namespace {
@@ -114,8 +115,8 @@ void save_run(const std::filesystem::path& folder, const nb::object& given,
   without_gil([&] { RunWriter(folder).save(dataset, embedding, {}, observer); });
 }
 
-nb::dict load_saved_run(const std::filesystem::path& folder) {
-  Run run = without_gil([&] { return load_run(folder); });
+nb::dict load_saved_run(const std::filesystem::path& folder, bool edited) {
+  Run run = without_gil([&] { return edited ? load_edited_run(folder) : load_run(folder); });
   const bool has_features = run.dataset.sparse || run.dataset.features.rows() > 0;
   nb::dict fields = to_python(std::move(run.embedding));
   if (has_features) fields["dataset"] = to_python(std::move(run.dataset));

@@ -171,8 +171,11 @@ def embedding_of(fields: dict[str, Any], dataset: Dataset | None) -> Embedding:
 
 
 def load(folder: AnyPath) -> Embedding:
-    """Reads a run folder from `Embedding.save` or from `warpsne embed --save`."""
-    fields = _core.load(folder)
+    """Reads a run folder from `Embedding.save` or `warpsne embed --save`, with its label edits."""
+    return run_of(_core.load(folder, True))
+
+
+def run_of(fields: dict[str, Any]) -> Embedding:
     dataset = fields.pop("dataset", None)
     return embedding_of(fields, dataset and dataset_of(dataset))
 

@@ -2,9 +2,11 @@
 
 import atexit
 import html
+import os
+import tempfile
 import webbrowser
 from pathlib import Path
-from typing import Any, Self, Unpack
+from typing import IO, Any, Self, Unpack
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,7 +14,7 @@ from numpy.typing import NDArray
 from warpsne import _core
 from warpsne.columns import as_classes, as_rows, from_classes
 from warpsne.dataset import as_dataset, for_library
-from warpsne.embedding import Embedding, load
+from warpsne.embedding import Embedding, run_of
 from warpsne.errors import Error
 from warpsne.options import AnyPath, Floats, Options, as_map, keywords
 from warpsne.progress import in_notebook
@@ -31,6 +33,7 @@ class Inspector:
     def __init__(self, server: _core.Inspector, rows: int, port: int) -> None:
         self._server: _core.Inspector | None = server
         self._rows = rows
+        self._redirect: IO[str] | None = None
         self.url: str = server.serve(port)
         _open.add(self)
 
@@ -68,6 +71,8 @@ class Inspector:
     def close(self) -> None:
         """Stops serving. Read the labels and the selection first."""
         self._server = None
+        if self._redirect:
+            self._redirect.close()
         _open.discard(self)
 
     def __enter__(self) -> Self:
@@ -84,6 +89,18 @@ class Inspector:
         frame = f'<iframe src="{url}" width="100%" height="820" style="border: 0"></iframe>'
         link = f'<a href="{url}" target="_blank" rel="noreferrer">Open in its own tab</a>'
         return frame + link if self._server else None
+
+    def _open_tab(self) -> None:
+        # Other users can read the browser's command line, so the token goes in a private file. It
+        # lies in the home folder, since a sandboxed browser has a temporary folder of its own.
+        folder = Path.home() if os.access(Path.home(), os.W_OK) else None
+        self._redirect = tempfile.NamedTemporaryFile(  # noqa: SIM115
+            "w", prefix="warpsne-", suffix=".html", dir=folder
+        )
+        url = html.escape(self.url)
+        self._redirect.write(f'<meta http-equiv="refresh" content="0;url={url}">')
+        self._redirect.flush()
+        webbrowser.open(Path(self._redirect.name).as_uri())
 
     def _serving(self) -> _core.Inspector:
         if self._server is None:
@@ -124,7 +141,8 @@ def inspect(
     """
     title = Path(source).name if isinstance(source, str | Path) else "warpsne"
     if isinstance(source, str | Path) and _core.is_run_folder(source):
-        source, edits = load(source), edits or _core.label_journal(source)
+        # The inspector lays the edits over the labels itself, so that it can undo them.
+        source, edits = run_of(_core.load(source, False)), edits or _core.label_journal(source)
     source = getattr(source, "result_", source)
     embedding = source if isinstance(source, Embedding) else None
     dataset = embedding.dataset if embedding else as_dataset(source, options)
@@ -138,5 +156,5 @@ def inspect(
     given["map"] = None if map is None else as_map(map)
     inspector = Inspector(_core.open_inspector(given), rows, port)
     if browser or (browser is None and not in_notebook()):
-        webbrowser.open(inspector.url)
+        inspector._open_tab()
     return inspector
