@@ -50,7 +50,7 @@ bool TwoWaySearch::suits(Context& context, const Features& features,
       reach = std::max(reach, std::fabs(values(i, j) - features.summary.mean[j]));
     }
     // Rounding then changes a squared distance by under half a percent.
-    resolved += std::sqrt(apart[i]) > 200 * reach / 127 ? 1 : 0;
+    resolved += apart[i] == 0 || std::sqrt(apart[i]) > 200 * reach / 127 ? 1 : 0;
   }
   return 2 * resolved > rows.size();
 }

@@ -124,6 +124,15 @@ TEST_P(Conformance, OwnsUpToPairsThatBytesCannotResolve) {
   EXPECT_LE(found.unsure.size(), 140);
 }
 
+TEST_P(Conformance, IsSureOfRowsWithEnoughDuplicates) {
+  REQUIRE_BYTES();
+  Pairs pairs(repeated(noise(11, 100), 30), 9);
+  pairs.probes.clear();
+  const detail::PairsFound found = pairs.ask(backend(), 0, pairs.rows.size());
+  EXPECT_TRUE(pairs.answered_by(backend(), found));
+  EXPECT_THAT(found.unsure, testing::IsEmpty());
+}
+
 TEST_P(Conformance, PairsRepeatInAnyShareOnAnyThreadCount) {
   REQUIRE_BYTES();
   for (const bool probing : {true, false}) {

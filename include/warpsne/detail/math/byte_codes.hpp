@@ -27,9 +27,10 @@ WARPSNE_FORMULA std::size_t shortlist_length(std::size_t k) { return k + 4 + k /
 
 /// Whether a shortlist held the nearest. `kth` is the exact distance of the last one kept,
 /// `left_out` the least estimate that a row off the shortlist can have, and `error` the largest
-/// error of an estimate on it, of which a quarter is about the typical one.
+/// error of an estimate on it, of which a quarter is about the typical one. Nothing is nearer than
+/// duplicates.
 WARPSNE_FORMULA bool shortlist_sufficed(float kth, float left_out, float error) {
-  return kth < left_out - 0.25F * error;
+  return kth == 0 || kth < left_out - 0.25F * error;
 }
 
 }  // namespace warpsne::math
