@@ -24,6 +24,8 @@ double next_size(const RepulsionCosts& costs, double nodes) {
   if (costs.sizes_per_doubling == 1) return 2 * nodes;
   const double power = std::exp2(std::floor(std::log2(nodes)));
   const double rise = costs.sizes_per_doubling == 2 ? power / 2 : power / 4;
+  // From 768 to 1,024 the cost would nearly double, so large meshes have one more size.
+  if (costs.sizes_per_doubling == 3 && power >= 512 && nodes == 1.5 * power) return 1.125 * nodes;
   return nodes >= 1.5 * power ? 2 * power : nodes + std::max(16.0, rise);
 }
 
