@@ -12,6 +12,7 @@
 #include "host/cluster/shares.hpp"
 #include "host/engine/start.hpp"
 #include "host/engine/validation.hpp"
+#include "warpsne/detail/math/random.hpp"
 #include "warpsne/errors.hpp"
 
 namespace warpsne::detail {
@@ -35,6 +36,24 @@ Landscape landscape_of(const AffinityState& affinities, const MapShape& shape) {
 bool in_one_place(const Matrix& map) {
   const auto values = map.values();
   return std::ranges::equal(values.subspan(map.cols()), values.first(values.size() - map.cols()));
+}
+
+/// Whether the usual triangle of random points has some area on the kernel's scale; or in one
+/// dimension, some length.
+bool has_opened(const Matrix& map) {
+  constexpr std::size_t triangles = 255;
+  constexpr float least_area = 0.1F;
+  std::size_t open = 0;
+  for (std::size_t i = 0; i < triangles; ++i) {
+    const auto side = [&](std::size_t corner, std::size_t axis) {
+      return map(math::random_bits(corner, i) % map.rows(), axis) -
+             map(math::random_bits(0, i) % map.rows(), axis);
+    };
+    const float area = map.cols() == 1 ? side(1, 0) * side(2, 0)
+                                       : side(1, 0) * side(2, 1) - side(1, 1) * side(2, 0);
+    open += std::fabs(area) > least_area ? 1 : 0;
+  }
+  return 2 * open > triangles;
 }
 
 }  // namespace
@@ -115,11 +134,17 @@ void Descent::lay_out_coarsely(const CoarseLevel& level, const std::function<voi
   stepper_->save({positions.values()});
   const Matrix start = select_rows(positions, level.graph.seeds());
   if (in_one_place(start)) return;
-  // Every rank lays out the whole of it.
-  Descent coarse({context_, level.graph.edges(context_->backend())}, start,
-                 {{.kind = ScheduleKind::classic}, shape_.degrees_of_freedom}, level.schedule);
-  coarse.advance(coarse.position_.steps, true, nullptr, pause);
-  level.graph.spread(context_->workers(), coarse.map(), positions);
+  // Where few neighbours are mutual, the exaggeration can hold a layout in a line or a point.
+  Matrix layout;
+  for (std::optional schedule = level.schedule; schedule; schedule = schedule->relaxed()) {
+    // Every rank lays out the whole of it.
+    Descent coarse({context_, level.graph.edges(context_->backend())}, start,
+                   {{.kind = ScheduleKind::classic}, shape_.degrees_of_freedom}, schedule);
+    coarse.advance(coarse.position_.steps, true, nullptr, pause);
+    layout = coarse.map();
+    if (has_opened(layout)) break;
+  }
+  level.graph.spread(context_->workers(), layout, positions);
   const Context::Uninterrupted whole(*context_);
   accept_extent(stepper_->restore({positions.values()}));
 }

@@ -27,6 +27,8 @@ inline constexpr double low_rate_power = 0.4;
 // The coarse layout of clusters.
 inline constexpr double compact_steps = 42;
 inline constexpr double compact_exaggeration = 8;
+/// The factor on that exaggeration for each further try, if the layout does not open.
+inline constexpr double relaxing = 0.6;
 /// No graph of clusters has a larger diameter, in ties.
 inline constexpr double compact_diameter = 20;
 

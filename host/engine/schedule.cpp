@@ -143,6 +143,12 @@ std::optional<Schedule> Schedule::coarse(std::size_t rows, std::size_t diameter)
   return schedule;
 }
 
+std::optional<Schedule> Schedule::relaxed() const {
+  Schedule lower = *this;
+  lower.early_exaggeration_ *= fast::relaxing;
+  return lower.early_exaggeration_ > 1.5 ? std::optional(lower) : std::nullopt;
+}
+
 int Schedule::late_start(const SchedulePosition& position) const {
   return std::max(options_.late_start.value_or(0), position.early_steps);
 }

@@ -47,6 +47,8 @@ class Schedule {
   bool starts_coarsely() const;
   /// The schedule of that graph, unless it would gain nothing.
   std::optional<Schedule> coarse(std::size_t rows, std::size_t diameter) const;
+  /// The same with a lower early exaggeration, if there is room for one.
+  std::optional<Schedule> relaxed() const;
 
   SchedulePosition beginning() const;
   double strong_share() const { return preset_.strong_share; }

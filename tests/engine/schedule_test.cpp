@@ -121,6 +121,13 @@ TEST(FastSchedule, RepeatsFromTheOptionsOfItsReport) {
   }
 }
 
+TEST(FastSchedule, OpensTheCoarseLayoutOfDataWithoutClusters) {
+  Job job = prepare(noise(20'000, 14), defaults());
+  job.optimiser.advance(1);
+  const Matrix map = job.optimiser.map();
+  EXPECT_GT(std::min(deviation(map, 0), deviation(map, 1)), 0.1);
+}
+
 TEST(FastSchedule, RunsOnPastALateStart) {
   Options options = defaults();
   options.descent.schedule.late_exaggeration = 2;
