@@ -24,7 +24,7 @@ setup: ## installs all that the tests need, and builds nothing
 test: setup
 	@$(ENV) cmake --preset test && cmake --build --preset test
 	@$(ENV) ctest --preset test --parallel $$(nproc)
-	@$(ENV) .venv/bin/python -m pytest
+	@$(ENV) .venv/bin/python -m pytest -n $$(nproc) --maxprocesses 8 --dist loadgroup
 
 lint: setup ## formatters, linters and type checkers; FILES="..." narrows them
 	@$(PACKAGES) lint

@@ -23,13 +23,24 @@ function(warpsne_sanitize_from_here scope)
   endif()
 endfunction()
 
-# If WARPSNE_SANITIZE is `threads`, the files of this folder that match run under ThreadSanitizer.
-# It sees no atomics in other files, so name every file whose atomics order memory. A file with
-# `target_clones` cannot be named: its resolver would run before the sanitizer has started.
-function(warpsne_sanitize_threads)
-  if(WARPSNE_SANITIZE STREQUAL "threads")
-    file(GLOB sources ${ARGN})
-    set_property(SOURCE ${sources} APPEND PROPERTY COMPILE_OPTIONS -fsanitize=thread -O1 -g1)
+# If WARPSNE_SANITIZE is `threads`, the named files of a target, or else all of them, run under
+# ThreadSanitizer. It sees no atomics in other files, so name every file whose atomics order memory.
+# A file with `target_clones` cannot be named: its resolver would run before the sanitizer starts.
+function(warpsne_sanitize_threads target)
+  set(options "$<$<STREQUAL:${WARPSNE_SANITIZE},threads>:-fsanitize=thread;-O1;-g1>")
+  if(NOT ARGN)
+    target_compile_options(${target} PRIVATE "${options}")
+    return()
+  endif()
+  # Files with options of their own are never joined, so all builds share the objects of the rest.
+  set_property(SOURCE ${ARGN} APPEND PROPERTY COMPILE_OPTIONS "${options}")
+endfunction()
+
+# Headers take most of a file's time to compile, so `batch` files, or all if that is 0, share one
+# reading of them. clang-tidy and editors want the files themselves.
+function(warpsne_join_sources target batch)
+  if(NOT CMAKE_EXPORT_COMPILE_COMMANDS)
+    set_target_properties(${target} PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE ${batch})
   endif()
 endfunction()
 
@@ -37,11 +48,7 @@ endfunction()
 function(warpsne_use_folder target)
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
   target_sources(${target} PRIVATE ${sources})
-  # Headers take most of a file's time to compile, so several files share one reading of them.
-  # clang-tidy and editors want the files themselves.
-  if(NOT CMAKE_EXPORT_COMPILE_COMMANDS)
-    set_target_properties(${target} PROPERTIES UNITY_BUILD ON)
-  endif()
+  warpsne_join_sources(${target} 8)
   target_include_directories(${target} PRIVATE ${PROJECT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/include)
   target_compile_options(${target} PRIVATE -Wall -Wextra -Wno-missing-field-initializers)
   target_link_libraries(${target} PRIVATE fmt::fmt OpenMP::OpenMP_CXX)

@@ -15,6 +15,13 @@ sys.path.insert(0, str(BUILD / "python"))
 os.environ["MPLBACKEND"] = "agg"
 
 
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """Each folder runs in one process, so that its costly fixtures are made once."""
+    for item in items:
+        item.add_marker(pytest.mark.xdist_group(item.path.parent.name))
+
+
 class CommandLine:
     """Runs the warpsne command in `folder`."""
 
@@ -147,7 +154,7 @@ def emulated():
 
 
 @pytest.fixture(scope="session")
-def loopback_mpi():
+def loopback_mpi(tmp_path_factory):
     """Variables under which mpirun starts any number of ranks here, and on no other interface."""
     if not shutil.which("mpirun") or not (BUILD / "lib" / "libwarpsne_mpi.so").exists():
         pytest.skip("Open MPI is not installed, or the MPI module was not built")
@@ -161,6 +168,7 @@ def loopback_mpi():
         "mpi_yield_when_idle": "1",
         "odls_base_sigkill_timeout": "0",
         "rmaps_base_oversubscribe": "1",
+        "orte_tmpdir_base": str(tmp_path_factory.mktemp("mpi")),
     }
     as_root = {"OMPI_ALLOW_RUN_AS_ROOT": "1", "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM": "1"}
     return as_root | {f"OMPI_MCA_{name}": value for name, value in settings.items()}

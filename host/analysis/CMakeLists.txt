@@ -10,4 +10,4 @@ set_source_files_properties(space_scan.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION
 # Sizeless vectors cannot be members of a struct.
 target_compile_definitions(warpsne_analysis PRIVATE
                            "HWY_DISABLED_TARGETS=(HWY_SVE|HWY_SVE2|HWY_SVE_256|HWY_SVE2_128|HWY_RVV)")
-warpsne_sanitize_threads(perturb.cpp selection.cpp)
+warpsne_sanitize_threads(warpsne_analysis perturb.cpp selection.cpp)

@@ -15,4 +15,4 @@ if(CMAKE_SYSTEM_PROCESSOR STREQUAL "aarch64" AND NOT CMAKE_CXX_FLAGS MATCHES "-m
 endif()
 # A file that is compiled once for each instruction set includes itself.
 set_target_properties(warpsne_cpu PROPERTIES UNITY_BUILD OFF)
-warpsne_sanitize_threads(candidates.cpp pair_search.cpp)
+warpsne_sanitize_threads(warpsne_cpu candidates.cpp pair_search.cpp)

@@ -1,2 +1,2 @@
 warpsne_add_tests(threads)
-warpsne_sanitize_threads(thread_pool_test.cpp)
+warpsne_sanitize_threads(threads_tests thread_pool_test.cpp)

@@ -13,10 +13,7 @@ nanobind_add_module(warpsne_python STABLE_ABI NOMINSIZE NB_SUPPRESS_WARNINGS ${s
 target_include_directories(warpsne_python PRIVATE ${PROJECT_SOURCE_DIR})
 target_compile_options(warpsne_python PRIVATE -O1 -Wall -Wextra -Wno-missing-field-initializers)
 target_link_libraries(warpsne_python PRIVATE warpsne warpsne_inspector fmt::fmt)
-# One unit reads nanobind once. clang-tidy wants the files themselves, and joins them on its own.
-if(NOT CMAKE_EXPORT_COMPILE_COMMANDS)
-  set_target_properties(warpsne_python PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
-endif()
+warpsne_join_sources(warpsne_python 0)
 # Another FAISS or Highway in the same process must not be mixed up with ours.
 target_link_options(warpsne_python PRIVATE -Wl,--exclude-libs,ALL)
 

@@ -22,4 +22,4 @@ target_link_libraries(warpsne_inspector PUBLIC warpsne PRIVATE nlohmann_json::nl
                       PkgConfig::DEFLATE ${CMAKE_DL_LIBS})
 target_compile_options(warpsne_inspector PRIVATE -O1)
 add_dependencies(warpsne_inspector warpsne_http)
-warpsne_sanitize_threads(*.cpp)
+warpsne_sanitize_threads(warpsne_inspector)
