@@ -19,10 +19,14 @@ struct CodedTile {
     values,  ///< the first of the rows that hold four columns each
   };
 
-  CodedTile(std::size_t cols, std::size_t padded_cols)
-      : quads(divide_up(cols, 4)), words((values + divide_up(padded_cols, 4)) * widest) {}
+  /// The matrix unit takes 64 columns at a time, so its tiles are padded with zeros.
+  CodedTile(std::size_t cols, bool unit)
+      : quads(divide_up(cols, 4)),
+        words((values + round_up(quads, unit ? widest : 1)) * widest),
+        for_matrix_unit(unit) {}
 
   std::size_t quads, words;
+  bool for_matrix_unit;
 };
 
 struct CodedQuery {

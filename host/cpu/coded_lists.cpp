@@ -110,7 +110,7 @@ void scan_codes(const Scan& scan, std::span<const Index> members, const CodedLis
   const HostLists& lists = codes.lists;
   // For a few queries, most of the unit's block would be wasted.
   std::optional<MatrixUnit> unit;
-  if (members.size() >= MatrixUnit::queries / 4 && MatrixUnit::serves(lists.cols)) unit.emplace();
+  if (members.size() >= MatrixUnit::queries / 4 && codes.layout.for_matrix_unit) unit.emplace();
   const CodedDistances measure{&codes.tiles[lists.first_tile[list] * codes.layout.words],
                                codes.layout,
                                bytes,

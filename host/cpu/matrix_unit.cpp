@@ -41,10 +41,10 @@ void add_products() {
 
 }  // namespace
 
-bool MatrixUnit::serves(std::size_t cols) {
+CodedTile MatrixUnit::layout_for(std::size_t cols) {
   // With fewer columns, most of the time goes to the hits and not to the products.
   constexpr std::size_t fewest_cols = 96;
-  return cols >= fewest_cols && allows_matrix_unit() && platform::enable_amx();
+  return {cols, cols >= fewest_cols && allows_matrix_unit() && platform::enable_amx()};
 }
 
 MatrixUnit::MatrixUnit() { WARPSNE_AMX("ldtilecfg %0" ::"m"(configuration)); }

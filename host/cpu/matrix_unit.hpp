@@ -13,12 +13,8 @@ class MatrixUnit {
  public:
   static constexpr std::size_t queries = 32, most_tiles = 4;
 
-  /// Whether rows of this width gain by it, and it may be used.
-  static bool serves(std::size_t cols);
-  /// The layout for such rows. The unit takes 64 columns at a time, so they are padded with zeros.
-  static CodedTile layout_for(std::size_t cols) {
-    return CodedTile(cols, serves(cols) ? round_up(cols, 4 * widest) : cols);
-  }
+  /// The layout for rows of this width: the unit's if they gain by it, and it may be used.
+  static CodedTile layout_for(std::size_t cols);
 
   MatrixUnit();
   MatrixUnit(const MatrixUnit&) = delete;

@@ -120,7 +120,7 @@ class PairVisit {
       tile_slots(scan, first_slot_ + point, std::min(lanes, size_ - point),
                  &tiles_[point / widest * layout_.words + point % widest]);
     }
-    if (MatrixUnit::serves(scan.lists.cols)) unit_.emplace();
+    if (layout_.for_matrix_unit) unit_.emplace();
     std::ranges::fill(reach_, -1);
     for (Index i = 0; i < size_ && both_ways; ++i) reach_[i] = candidates.reach(first_slot_ + i);
   }

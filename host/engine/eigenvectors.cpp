@@ -66,7 +66,7 @@ Eigenvectors leading_eigenvectors(const SymmetricProduct& product, std::size_t s
   for (Eigen::Index i = 0; i < image.size(); ++i) image(i) = math::random_uniform(seed, i) - 0.5;
   Eigen::ArrayXd previous = Eigen::ArrayXd::Zero(static_cast<Eigen::Index>(count));
   for (int round = 1;; ++round) {
-    const Eigen::MatrixXd basis = orthonormal_basis(image, poll);
+    const Eigen::MatrixXd basis = orthonormal_basis(std::move(image), poll);
     const RowMajor block = basis;
     const std::vector<double> values = product({block.data(), size * width}, width);
     image = Eigen::Map<const RowMajor>(values.data(), rows, width);
