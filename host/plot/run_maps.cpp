@@ -3,6 +3,7 @@
 #include <fnmatch.h>
 
 #include <algorithm>
+#include <utility>
 
 #include "host/plot/text.hpp"
 #include "host/text/text.hpp"
@@ -109,13 +110,18 @@ void describe(Labels& classes, const Dataset& dataset, const std::string& column
   for (std::size_t code = 0; code < terms.size(); ++code) classes.names[code] += "  " + terms[code];
 }
 
-/// The user's own columns come before the built-in names.
+/// The user's own columns come before the built-in names, unless "@" marks one.
+std::string_view builtin_name(const Dataset& dataset, std::string_view name) {
+  if (std::ranges::count(column_names(dataset), name) > 0) return {};
+  return name.substr(name.starts_with('@') ? 1 : 0);
+}
+
 ColourSource find_source(const Subject& subject, const std::string& name) {
   const Dataset& dataset = subject.dataset;
   if (const Column* column = dataset.find(name))
     return column_source(*column, column->is_discrete());
   std::vector<std::string> names = dataset.feature_names();
-  const std::string_view builtin = std::string_view(name).substr(name.starts_with('@') ? 1 : 0);
+  const std::string_view builtin = builtin_name(dataset, name);
   if (const auto found = std::ranges::find(names, name); found != names.end()) {
     return column_source(dataset.feature(found - names.begin()), false);
   }
@@ -159,18 +165,21 @@ std::vector<ColourSource> find_sources(const Subject& subject, const RunRequest&
     for (std::size_t col = 0; col < dataset.cols(); ++col)
       sources.push_back(column_source(dataset.feature(col), false));
   };
-  std::vector<std::string> genes;
-  for (const std::string& name : expand_patterns(subject.dataset, request.colours)) {
-    if (name == "features") {
+  const auto is_gene = [&](const std::string& name) {
+    return is_made_from_components(subject.dataset) && !is_known(subject.dataset, name);
+  };
+  const std::vector<std::string> names = expand_patterns(subject.dataset, request.colours);
+  for (auto name = names.begin(); name != names.end();) {
+    // Genes that are named in a row share one reading of their file.
+    if (const auto end = std::find_if_not(name, names.end(), is_gene); end != name) {
+      add_features(read_genes(subject.dataset, {std::exchange(name, end), end}));
+    } else if (const std::string& own = *name++; own == "features") {
       add_features(subject.dataset);
-    } else if (is_made_from_components(subject.dataset) && !is_known(subject.dataset, name)) {
-      genes.push_back(name);
     } else {
       check_panels(sources.size() + 1);
-      sources.push_back(find_source(subject, name));
+      sources.push_back(find_source(subject, own));
     }
   }
-  if (!genes.empty()) add_features(read_genes(subject.dataset, genes));
   for (ColourSource& source : sources)
     describe(source.classes, subject.dataset, source.title, request.names);
   if (request.logarithmic && std::ranges::all_of(sources, [](const ColourSource& source) {
@@ -234,6 +243,12 @@ Labels described_classes(const Dataset& dataset, const std::string& column,
   Labels classes = classes_of(dataset, column);
   describe(classes, dataset, class_column(dataset, column), names);
   return classes;
+}
+
+bool needs_diagnostics(const Dataset& dataset, const RunRequest& request) {
+  return std::ranges::any_of(request.colours, [&](const std::string& name) {
+    return builtin_name(dataset, name) == "preservation";
+  });
 }
 
 Image draw_run(const Subject& subject, const RunRequest& request, const Style& style) {

@@ -42,6 +42,9 @@ struct RunRequest {
 /// The points, perplexity and cost, and whether labels shaped the map.
 std::string subtitle_of(const Report& report);
 
+/// Whether `draw_run` would read the subject's diagnostics.
+bool needs_diagnostics(const Dataset& dataset, const RunRequest& request);
+
 Image draw_run(const Subject& subject, const RunRequest& request, const Style& style = {});
 
 /// The classes of a column, each with what sets it apart after its name, as `names` asks.

@@ -113,12 +113,9 @@ class PlotCommand : public Command {
                                                       resources_.threads, console.observer()),
                                    request_, style_);
     }
-    const bool needs_diagnostics =
-        chart_ != Chart::map || std::ranges::any_of(request_.colours, [](const std::string& name) {
-          return name == "preservation" || name == "@preservation";
-        });
     Diagnostics diagnostics;
-    if (needs_diagnostics) diagnostics = diagnostics_of(run, folder_, resources_, console);
+    if (chart_ != Chart::map || plot::needs_diagnostics(run.dataset, request_))
+      diagnostics = diagnostics_of(run, folder_, resources_, console);
     const Labels labels = given_labels(run.dataset);
     const plot::Subject subject{run.dataset, run.embedding, labels, diagnostics};
     switch (chart_) {
