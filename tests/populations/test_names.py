@@ -93,6 +93,24 @@ def test_a_copy_of_the_input_gets_the_labels_edited_in_python(warpsne, atlas, tm
     assert list(obs.edited_label) == ["rare", "rare", *list(atlas.obs.kind)[2:]]
 
 
+def test_a_copy_of_the_input_gets_any_column_changed_in_python(atlas, tmp_path):
+    result = library.embed(tmp_path / "atlas.h5ad", steps=10)
+    result.dataset.metadata["kind"] = np.array(list(atlas.obs.kind)[::-1])
+    library.write(tmp_path / "copy.h5ad", result)
+    obs = anndata.read_h5ad(tmp_path / "copy.h5ad").obs
+    assert list(obs) == [*atlas.obs, "kind_2"]
+    assert list(obs.kind) == list(atlas.obs.kind) == list(obs.kind_2)[::-1]
+
+
+def test_panels_of_genes_come_where_they_are_named(warpsne, atlas, tmp_path):
+    warpsne("embed", "atlas.h5ad", "--matrix", "X_pca", "--save", "run")
+    pictures = set()
+    for colours in ("G14,cost,G21", "G14,G21,cost", "cost,G14,G21"):
+        warpsne("plot", "run", "--colour", colours, "-o", "panels.png")
+        pictures.add((tmp_path / "panels.png").read_bytes())
+    assert len(pictures) == 3
+
+
 @pytest.mark.filterwarnings("ignore")
 def test_scanpy_goes_on_from_the_written_graph(warpsne, atlas, tmp_path):
     import scanpy

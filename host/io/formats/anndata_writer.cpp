@@ -162,14 +162,23 @@ bool have_same_values(const Column& a, const Column& b) {
   return true;
 }
 
-/// A copy has the input's own columns already. They stay as they are, so a label that was edited
-/// goes beside its column.
+bool holds_column(const H5Node& root, const Column& column, Monitor& monitor) {
+  try {
+    return have_same_values(column,
+                            read_frame_column(root, "obs", column.name(), column.size(), monitor));
+  } catch (const InputError&) {
+    return false;  // Reading passed over the input's column, so this is another.
+  }
+}
+
+/// A copy has the input's own columns already. They stay as they are, so one that differs goes
+/// beside its namesake.
 void add_obs_columns(const H5Node& root, const MapOutput& output) {
   const H5Node obs = root["obs"];
   std::vector<std::string> order = frame_column_names(obs);
   const std::vector<std::string> own = order;
-  const auto add = [&](const Column& column) {
-    std::string name = valid_utf8(column.name());
+  const auto add = [&](const Column& column, const std::string& wanted) {
+    std::string name = valid_utf8(wanted);
     std::ranges::replace(name, '/', '_');
     order.push_back(unused_name(name.empty() || name == "." ? "column" : name,
                                 [&](const std::string& other) { return obs.has(other); }));
@@ -177,17 +186,16 @@ void add_obs_columns(const H5Node& root, const MapOutput& output) {
     add_column(obs, order.back(), column);
   };
   for (const Column& column : output.dataset.metadata) {
-    if (std::ranges::count(own, column.name()) == 0) add(column);
+    const std::string& name = column.name();
+    if (std::ranges::count(own, name) == 0) {
+      add(column, name);
+    } else if (!holds_column(root, column, output.monitor)) {
+      add(column, name == output.dataset.label_name ? "edited_label" : name);
+      output.monitor.notice(fmt::format(
+          "'{}' differs from the input's, so the copy gets it as '{}'", name, order.back()));
+    }
   }
-  for (const Column& column : output.options.extra) add(column);
-  if (const Column* label = output.dataset.label();
-      label != nullptr && std::ranges::count(own, label->name()) > 0 &&
-      !have_same_values(
-          *label, read_frame_column(root, "obs", label->name(), label->size(), output.monitor))) {
-    Column edited = *label;
-    edited.rename("edited_label");
-    add(edited);
-  }
+  for (const Column& column : output.options.extra) add(column, column.name());
   obs->set_attribute("column-order", TextValues(order));
 }
 
