@@ -23,14 +23,26 @@ void read_added(const std::filesystem::path& folder,
                 reader);
 }
 
+std::string file_of(int number) { return fmt::format("added_{}", number); }
+
+/// Those that the latest change replaced stay until the next, as a reader may still want them.
+void discard_replaced(Archive& archive) {
+  archive.discard_if([&](const std::string& array) {
+    const std::string file = array.substr(0, array.find_first_of("._", file_of(0).size()));
+    return file.starts_with("added_") &&
+           std::none_of(
+               archive["columns"].begin(), archive["columns"].end(),
+               [&](const detail::Json& entry) { return file_of(entry["number"]) == file; });
+  });
+}
+
 }  // namespace
 
 void detail::get_added_columns(const std::filesystem::path& folder, std::size_t rows,
                                Dataset& dataset) {
   read_added(folder, [&](const Archive& archive) {
     for (const Json& entry : archive["columns"]) {
-      const std::string file = fmt::format("added_{}", entry.at("number").get<int>());
-      set_column(dataset, get_column(archive, file, entry, rows));
+      set_column(dataset, get_column(archive, file_of(entry.at("number")), entry, rows));
     }
     dataset.label_name = archive.optional<std::string>("label_name").value_or(dataset.label_name);
     dataset.cluster_name =
@@ -71,10 +83,11 @@ void add_columns(const std::filesystem::path& folder, std::span<const Column> co
                       column.name(), column.size(), rows));
     }
   }
+  discard_replaced(archive);
   for (const Column& column : columns) {
     // A new number each time, so that a reader never meets new values under an old index.
     const int number = archive["numbers_used"] = archive["numbers_used"].get<int>() + 1;
-    detail::Json entry = detail::put_column(archive, fmt::format("added_{}", number), column);
+    detail::Json entry = detail::put_column(archive, file_of(number), column);
     entry["number"] = number;
     if (const auto old = place_of(column.name()); old != archive["columns"].end())
       archive["columns"].erase(old);

@@ -82,6 +82,16 @@ void Archive::put(const Pca& pca) {
   index_["pca"] = {{"columns", pca.mean.size()}, {"explained_variance", pca.explained_variance}};
 }
 
+void Archive::discard_if(const std::function<bool(const std::string&)>& unwanted) {
+  const Json arrays = index_.value("arrays", Json::object());
+  for (const auto& array : arrays.items()) {
+    if (!unwanted(array.key())) continue;
+    std::error_code ignored;
+    std::filesystem::remove(folder_ / std::filesystem::path(array.key()).filename(), ignored);
+    index_["arrays"].erase(array.key());
+  }
+}
+
 void Archive::commit() {
   await_flushes(0);
   // Names from users' files need not be UTF-8.

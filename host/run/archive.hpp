@@ -71,6 +71,8 @@ class Archive {
   /// As NAME_offsets, NAME_indices and NAME_values.
   void put(const std::string& name, const SparseMatrix& matrix);
   void put(const Pca& pca);
+  /// Deletes the arrays whose file names `unwanted` picks.
+  void discard_if(const std::function<bool(const std::string&)>& unwanted);
   /// Waits until all arrays are on the disk, and then writes the index.
   void commit();
 

@@ -108,3 +108,12 @@ def test_the_inputs_own_cluster_column_is_kept(warpsne, study, tmp_path):
     assert "helper" in set(written.cluster) and written.cluster_2.min() == 0
     assert "cluster" in warpsne.refuses("cluster", "run", "--name", "cluster")
     assert "resolution" in warpsne.refuses("embed", "cells.csv", "--resolution", 2, "-o", "m.npy")
+
+
+def test_clustering_again_and_again_does_not_grow_the_run(warpsne, cells, tmp_path):
+    counts = []
+    for resolution in range(1, 13):
+        warpsne("cluster", "run", "--resolution", resolution / 4)
+        counts.append(len(list((tmp_path / "run").glob("added_*"))))
+        assert library.load(tmp_path / "run").clusters.max() >= 4
+    assert counts[2:] == [counts[1]] * 10
