@@ -101,3 +101,12 @@ def test_a_mistake_in_one_renaming_leaves_the_labels_alone(warpsne, cells, tmp_p
     assert "99" in warpsne.refuses("label", "run", "--cluster", "0,1=T", "--cluster", "99=B")
     assert "'2= '" in warpsne.refuses("label", "run", "--cluster", "0,1=T", "--cluster", "2= ")
     assert library.load(tmp_path / "run").dataset.label is None
+
+
+def test_an_exported_subset_records_the_settings_of_its_map(warpsne, cells, tmp_path):
+    import anndata
+
+    warpsne("export", "run", "--where", "kind=nk", "-o", "some.h5ad")
+    some = anndata.read_h5ad(tmp_path / "some.h5ad")
+    assert list(some.obs_names) == list(cells.index[cells.kind == "nk"])
+    assert some.uns["tsne"]["params"]["perplexity"] == 30

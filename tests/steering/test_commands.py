@@ -166,3 +166,23 @@ def test_a_pattern_colours_by_the_columns_that_it_matches(warpsne, run, tmp_path
     for name, colours in (("pattern", "[A-C]"), ("names", "a,b,c")):
         warpsne("plot", "run", "-o", f"{name}.png", "--plot-size", 200, "--colour", colours)
     assert (tmp_path / "pattern.png").read_bytes() == (tmp_path / "names.png").read_bytes()
+
+
+@pytest.mark.parametrize("command", [["steer", "run"], ["place", "run", "table.csv"]])
+def test_a_run_is_saved_although_an_output_fails(warpsne, run, hold, tmp_path, command):
+    (tmp_path / "gone").mkdir()
+    outputs = ["-o", "first.npy", "-o", "gone/second.npy", "--save", "saved"]
+    with warpsne.start(*command, *outputs, env=hold.at("first.npy")) as process:
+        hold.wait(process)
+        (tmp_path / "gone").rmdir()
+        hold.release()
+        assert "second.npy" in process.communicate()[1] and process.returncode != 0
+    saved, written = np.load(tmp_path / "saved/map.npy"), np.load(tmp_path / "first.npy")
+    assert np.array_equal(saved[-450:], written)
+    warpsne("export", "saved", "-o", "again.csv")
+
+
+def test_place_refuses_unusable_label_names_before_it_writes(warpsne, run, tmp_path):
+    outputs = ["-o", "placed.csv", "--plot", "placed.png", "--label-names", "a,b,c"]
+    assert "--label-names" in warpsne.refuses("place", "run", "table.csv", *outputs)
+    assert not list(tmp_path.glob("placed.*"))

@@ -60,6 +60,11 @@ class PlaceCommand : public Command {
         input_.read(console, {.resources = options_.resources, .search = {reference.metric}});
     files_.reads(dataset);
     maps_.plan(files_, dataset);
+    // Predicted classes are the run's, so names that could not be drawn are refused before the
+    // work.
+    const Column* classes =
+        given_labels(mapped).codes.empty() ? mapped.find(mapped.cluster_name) : mapped.label();
+    MapPicture(picture_).colour_by(dataset.label() ? dataset.label() : classes);
     std::optional<RunWriter> writer;
     if (!saved_.empty()) writer.emplace(saved_).require_unfinished();
 
