@@ -45,9 +45,7 @@ ScanpyGraph scanpy_graph(const Dataset& dataset, const Embedding& embedding,
                     .metric = embedding.report.search.metric,
                     .reduced = embedding.pca.has_value()};
   if (const Input features = features_of(dataset); features.shape().rows > 0) {
-    graph.space = make_reference(features, embedding,
-                                 {resources.device, resources.threads, resources.memory_limit})
-                      .features;
+    graph.space = make_reference(features, embedding, resources.without_ranks()).features;
   }
   SparseMatrix weights = graph.distances;
   // The union a + b - ab of two weights is a sum of their -log(1 - w).

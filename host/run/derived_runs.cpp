@@ -157,6 +157,11 @@ Dataset subset_of(const Run& run, std::span<const Index> rows) {
   return subset;
 }
 
+std::optional<int> components_for_subset(const Run& run, std::size_t rows) {
+  if (!run.embedding.pca) return std::nullopt;
+  return static_cast<int>(std::min(run.embedding.pca->components.cols(), rows));
+}
+
 std::vector<Index> rows_in_parent(const Dataset& child, const Dataset& parent,
                                   const std::string& parent_name) {
   TextList ids;
@@ -213,9 +218,7 @@ Run with_placed(const Run& run, const Dataset& placed, const Placement& placemen
   embedding = {.map = stacked_rows(run.embedding.map, placement.map),
                .pca = run.embedding.pca,
                .report = run.embedding.report};
-  if (embedding.pca)
-    both.reduced =
-        make_reference(features_of(both.dataset), embedding, resources, observer).features;
+  both.project(resources, observer);
   Embedding measured = finish(reopen(both, resources, observer));
   // Finishing centres a map, and these points must stay where they were.
   measured.map = std::move(embedding.map);

@@ -120,6 +120,12 @@ void Run::reduce(Options options, const Observer& observer) {
   embedding.pca = std::move(reduction.pca);
 }
 
+void Run::project(const Resources& resources, const Observer& observer) {
+  const Input features = features_of(dataset);
+  if (embedding.pca && features.shape().rows > 0)
+    reduced = make_reference(features, embedding, resources, observer).features;
+}
+
 Job reopen(const Run& run, const Resources& resources, const Observer& observer) {
   const Report& before = run.embedding.report;
   Options options = before.options;

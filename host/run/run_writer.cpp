@@ -25,12 +25,6 @@ void discard_checkpoints(const fs::path& folder) {
   fs::remove_all(folder / detail::checkpoint_folder_name, ignored);
 }
 
-/// For what the first rank does alone.
-Resources without_ranks(Resources resources) {
-  resources.rank_group.reset();
-  return resources;
-}
-
 /// Removes the half-written files of a job that was killed.
 void discard_partial_files(const fs::path& folder) {
   std::error_code ignored;
@@ -68,7 +62,7 @@ Embedding finished_result(const fs::path& folder, const Options& options,
   Run run = load_run(folder);
   Embedding& result = run.embedding;
   if (options.cluster || options.keep_neighbours > 0) {
-    result.neighbours = neighbours_of(run, folder, without_ranks(options.resources), observer);
+    result.neighbours = neighbours_of(run, folder, options.resources.without_ranks(), observer);
   }
   if (!options.cluster) return std::move(result);
   result.clusters = find_clusters(result.neighbours, options, observer);
@@ -192,7 +186,7 @@ std::optional<Diagnostics> RunWriter::save(const Dataset& dataset, const Embeddi
   require_unfinished();
   const PrivateLike privacy(dataset.source_paths());
   try {
-    return write(dataset, embedding, without_ranks(resources), observer);
+    return write(dataset, embedding, resources.without_ranks(), observer);
   } catch (...) {
     if (last_state_.schedule.step > 0) {
       detail::save_state(folder_ / detail::checkpoint_folder_name, last_state_);

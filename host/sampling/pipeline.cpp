@@ -120,8 +120,7 @@ std::shared_ptr<Points> SamplePipeline::select(std::span<const Index> rows) {
 }
 
 Engine SamplePipeline::sample_engine() {
-  Resources resources = options_.resources;
-  resources.rank_group.reset();  // Every rank embeds the whole sample.
+  Resources resources = options_.resources.without_ranks();  // Every rank embeds the whole sample.
   resources.threads = context().workers().threads();
   resources.device = engine_.report().device == "cpu" ? Device::cpu : Device::cuda;
   Context& outer = context();

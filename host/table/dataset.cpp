@@ -113,6 +113,15 @@ Column Dataset::feature(std::size_t col) const {
           std::move(values)};
 }
 
+void name_features(Preparation& preparation, std::size_t cols, const TextList& names) {
+  preparation.named = names.size() == cols && cols > 0;
+  preparation.features.resize(cols);
+  for (std::size_t col = 0; col < cols; ++col) {
+    preparation.features[col].name =
+        preparation.named ? std::string(names[col]) : "column_" + std::to_string(col + 1);
+  }
+}
+
 void set_column(Dataset& dataset, Column column) {
   const auto old = std::ranges::find(dataset.metadata, column.name(), &Column::name);
   (old != dataset.metadata.end() ? *old : dataset.metadata.emplace_back()) = std::move(column);

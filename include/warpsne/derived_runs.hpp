@@ -11,6 +11,9 @@ namespace warpsne {
 Dataset subset_of(const Run& run, std::span<const std::string> conditions);
 Dataset subset_of(const Run& run, std::span<const Index> rows);
 
+/// The `Options::pca` that keeps a map of so many of the run's points in a space like its own.
+std::optional<int> components_for_subset(const Run& run, std::size_t rows);
+
 /// For each of the child's points, its row in the parent, which messages call `parent_name`.
 std::vector<Index> rows_in_parent(const Dataset& child, const Dataset& parent,
                                   const std::string& parent_name);

@@ -59,6 +59,13 @@ struct Resources {
   std::size_t memory_limit = 0;
   /// The processes that share the job; see warpsne/ranks.hpp. Null means this one alone.
   std::shared_ptr<RankGroup> rank_group;
+
+  /// For work that this process does by itself.
+  Resources without_ranks() const {
+    Resources alone = *this;
+    alone.rank_group.reset();
+    return alone;
+  }
 };
 
 inline constexpr double usual_recall = 0.98;

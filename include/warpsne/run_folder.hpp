@@ -34,6 +34,8 @@ struct Run {
   /// Gives a run that is only read so far its `reduced` features, if it is sparse or `options` ask
   /// for PCA.
   void reduce(Options options, const Observer& observer = {});
+  /// Makes `reduced` with the PCA that the embedding has already, if any.
+  void project(const Resources& resources = {}, const Observer& observer = {});
 };
 
 /// The dataset's matrix, dense or sparse.

@@ -269,3 +269,12 @@ def test_placed_events_are_written_on_the_axes_of_their_map(blobs, tmp_path):
         ws.write(tmp_path / "b.fcs", result.place(tmp_path / "some.fcs"))
     mapped, placed = (flowio.FlowData(tmp_path / name).text for name in ("a.fcs", "b.fcs"))
     assert placed["warpsne_channel_tsne_1"] == mapped["warpsne_channel_tsne_1"]
+
+
+def test_the_widths_of_supplied_affinities_are_saved(blobs, tmp_path):
+    p = ws.affinities(ws.neighbours(blobs(200)[0], 30), 10)
+    result = ws.embed(p, steps=10, save=tmp_path / "run")
+    np.testing.assert_array_equal(result.sigma, p.sigma)
+    np.testing.assert_array_equal(ws.load(tmp_path / "run").sigma, p.sigma)
+    with pytest.raises(ws.InputError, match="each of 200 rows"):
+        ws.embed(ws.Affinities(p.matrix, p.sigma[:5]))

@@ -126,15 +126,12 @@ class EmbedCommand : public Command {
       console.summary(fmt::format("Found {} clusters, as the column '{}'",
                                   std::ranges::max(embedding.clusters) + 1, name));
     }
-    if (writer_ && writer_->finished()) return outputs_.write(console, embedding, dataset);
-    record_reading(embedding.report, dataset, reading);
-    embedding.report.file_mixing = measure_file_mixing(embedding.map, dataset);
-    console.summary(summarise(embedding.report));
-    write_and_save([&] { outputs_.write(console, embedding, dataset); },
-                   [&] {
-                     if (writer_)
-                       save_run(*writer_, dataset, embedding, labels_, options_.resources, console);
-                   });
+    if (!writer_ || !writer_->finished()) {
+      record_reading(embedding.report, dataset, reading);
+      embedding.report.file_mixing = measure_file_mixing(embedding.map, dataset);
+      console.summary(summarise(embedding.report));
+    }
+    outputs_.write(console, embedding, dataset, writer_, labels_);
   }
 
   /// Some or all points of a saved run, in its space unless the options say otherwise.
@@ -151,11 +148,9 @@ class EmbedCommand : public Command {
     if (!ranks_.follows()) files_.reads_run(folder, run.dataset);
     choose_label(run.dataset, input_.options.labels);
     Dataset subset = subset_of(run, input_.options.where);
-    const Options& earlier = run.embedding.report.options;
     if (std::ranges::count(given, "--metric", &GivenOption::name) == 0)
-      options_.search.metric = earlier.search.metric;
-    if (!options_.pca && earlier.pca)
-      options_.pca = std::min<std::size_t>(*earlier.pca, subset.rows());
+      options_.search.metric = run.embedding.report.options.search.metric;
+    if (!options_.pca) options_.pca = components_for_subset(run, subset.rows());
     return subset;
   }
 

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "tools/cli/saved_run.hpp"
 #include "warpsne/io/csv.hpp"
 #include "warpsne/io/files.hpp"
 #include "warpsne/io/npy.hpp"
@@ -61,8 +62,17 @@ void EmbedOutputs::prepare(FilePlan& files, const Dataset& dataset, const std::s
   picture.colour_by(&shown);
 }
 
-void EmbedOutputs::write(Console& console, const Embedding& embedding,
-                         const Dataset& dataset) const {
+void EmbedOutputs::write(Console& console, const Embedding& embedding, const Dataset& dataset,
+                         std::optional<RunWriter>& writer, const Labels& labels) const {
+  write_and_save([&] { write_files(console, embedding, dataset); },
+                 [&] {
+                   if (writer && !writer->finished())
+                     save_run(*writer, dataset, embedding, labels, resources_, console);
+                 });
+}
+
+void EmbedOutputs::write_files(Console& console, const Embedding& embedding,
+                               const Dataset& dataset) const {
   maps_.write(console, embedding, dataset, resources_);
   const auto write_if_wanted = [&](const std::filesystem::path& path, const auto& write_it) {
     if (path.empty()) return;

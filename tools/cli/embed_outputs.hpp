@@ -1,6 +1,7 @@
 #pragma once
 
 #include <filesystem>
+#include <optional>
 #include <string>
 
 #include "tools/cli/file_plan.hpp"
@@ -8,6 +9,7 @@
 #include "tools/cli/output_options.hpp"
 #include "warpsne/embed.hpp"
 #include "warpsne/labels.hpp"
+#include "warpsne/run_folder.hpp"
 
 namespace warpsne::cli {
 
@@ -24,12 +26,16 @@ class EmbedOutputs {
   /// Any `labels` colour the picture in place of the dataset's label column.
   void prepare(FilePlan& files, const Dataset& dataset, const std::string& name,
                const Resources& resources, const Labels& labels = {});
-  /// The maps go first, so that a failure in another file does not lose them.
-  void write(Console& console, const Embedding& embedding, const Dataset& dataset) const;
+  /// Also saves the run with its `labels`, if there is a writer that has yet to finish one.
+  void write(Console& console, const Embedding& embedding, const Dataset& dataset,
+             std::optional<RunWriter>& writer, const Labels& labels) const;
 
   MapPicture picture;
 
  private:
+  /// The maps go first, so that a failure in another file does not lose them.
+  void write_files(Console& console, const Embedding& embedding, const Dataset& dataset) const;
+
   OutputOptions maps_;
   Resources resources_;
   std::filesystem::path plot_, cost_, sigma_, report_;

@@ -49,11 +49,7 @@ class SteerCommand : public Command {
       steered.neighbours =
           neighbours_of(run, folder_, options_.resources, console.observer(), false);
     console.summary(summarise(steered.report));
-    write_and_save([&] { outputs_.write(console, steered, run.dataset); },
-                   [&] {
-                     if (writer)
-                       save_run(*writer, run.dataset, steered, labels, options_.resources, console);
-                   });
+    outputs_.write(console, steered, run.dataset, writer, labels);
   }
 
  private:

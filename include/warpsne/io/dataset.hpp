@@ -103,6 +103,9 @@ struct Dataset {
   Column feature(std::size_t col) const;
 };
 
+/// For a matrix that no file described. Without a name for each column, they are numbered.
+void name_features(Preparation& preparation, std::size_t cols, const TextList& names);
+
 /// Adds a metadata column, in place of any of that name.
 void set_column(Dataset& dataset, Column column);
 

@@ -149,8 +149,7 @@ std::size_t Session::map_again(std::vector<Index> rows, bool with_clusters) {
               .options = {.resources = earlier.resources, .dims = earlier.dims},
               .journal = setup_.journal};
   setup.options.search.metric = earlier.search.metric;
-  if (setup_.run.embedding.pca)
-    setup.options.pca = std::min(setup_.run.searched().cols, rows.size());
+  setup.options.pca = components_for_subset(setup_.run, rows.size());
   if (with_clusters) {
     set_column(setup.run.dataset,
                analyses_.clusters(0)->classes.column("parent_cluster").select(rows));

@@ -1,4 +1,5 @@
 #include "tools/python/binding/values.hpp"
+#include "warpsne/file_mixing.hpp"
 #include "warpsne/steering.hpp"
 
 namespace warpsne::python {
@@ -52,7 +53,7 @@ SharedJob reopen_job(const nb::object& embedding, const nb::object& dataset,
 
 /// The whole job with checkpoints, as `warpsne embed --save` runs it.
 nb::dict embed_and_save(const nb::object& values, const std::string& kind,
-                        const nb::dict& keywords) {
+                        const std::optional<Values<float>>& sigma, const nb::dict& keywords) {
   Settings settings(keywords);
   std::filesystem::path folder;
   std::optional<double> seconds;
@@ -65,7 +66,9 @@ nb::dict embed_and_save(const nb::object& values, const std::string& kind,
   return to_python(without_gil([&] {
     RunWriter writer(folder);
     Embedding embedding = writer.embed(input.get(), dataset, options, observer, seconds);
+    if (sigma) embedding.sigma.assign(span_of(*sigma).begin(), span_of(*sigma).end());
     if (options.cluster) set_clusters(dataset, embedding.clusters);
+    embedding.report.file_mixing = measure_file_mixing(embedding.map, dataset);
     if (!writer.finished()) writer.save(dataset, embedding, options.resources, observer);
     return embedding;
   }));
@@ -145,7 +148,8 @@ void bind_descent(nb::module_& module) {
       .def("finish", &SharedJob::finish_job);
   module.def("prepare", prepare_job);
   module.def("reopen", reopen_job, "embedding"_a, "dataset"_a.none(), "keywords"_a);
-  module.def("embed_and_save", embed_and_save);
+  module.def("embed_and_save", embed_and_save, "values"_a, "kind"_a, "sigma"_a.none(),
+             "keywords"_a);
 }
 
 }  // namespace warpsne::python

@@ -119,8 +119,11 @@ class OpenRun {
 
   /// The dataset, and the report that says in which space it was mapped.
   nb::tuple subset(const Conditions& conditions) const {
-    return nb::make_tuple(to_python(without_gil([&] { return subset_of(run_, conditions); })),
-                          to_python(to_json(run_.embedding.report)));
+    Dataset some = without_gil([&] { return subset_of(run_, conditions); });
+    const std::string metric(name_of(run_.embedding.report.options.search.metric));
+    const nb::dict space =
+        record("metric", metric, "pca", components_for_subset(run_, some.rows()));
+    return nb::make_tuple(to_python(std::move(some)), space);
   }
 
   void assign(const Values<Index>& rows, const std::optional<std::string>& label) {

@@ -129,12 +129,7 @@ nb::dict to_python(Dataset dataset) {
 }
 
 void name_features(Preparation& preparation, std::size_t cols, nb::handle names) {
-  preparation.named = !names.is_none();
-  preparation.features.resize(cols);
-  for (std::size_t col = 0; col < cols; ++col) {
-    preparation.features[col].name =
-        preparation.named ? text_from(names[col]) : "column_" + std::to_string(col + 1);
-  }
+  warpsne::name_features(preparation, cols, names.is_none() ? TextList() : texts_from(names));
 }
 
 Dataset dataset_from(nb::handle dataset, RunParts parts) {
@@ -199,11 +194,7 @@ Labels labels_from(nb::handle labels) {
 Run run_from(nb::handle embedding, nb::handle dataset, const Resources& resources,
              const Observer& observer) {
   Run run{dataset_from(dataset), embedding_from(embedding)};
-  const Input features = features_of(run.dataset);
-  if (run.embedding.pca && features.shape().rows > 0) {
-    run.reduced = without_gil(
-        [&] { return make_reference(features, run.embedding, resources, observer).features; });
-  }
+  without_gil([&] { run.project(resources, observer); });
   return run;
 }
 

@@ -6,6 +6,7 @@ from typing import Any, Self
 
 import numpy as np
 
+from warpsne.aliases import Floats
 from warpsne.card_arrays import on_host
 from warpsne.columns import Classes, as_classes, from_classes
 from warpsne.dataset import Dataset, as_csr, as_dataset, is_sparse, joined
@@ -23,6 +24,7 @@ class JobInput:
     rows: int
     dataset: Dataset | None
     keywords: dict[str, Any]
+    sigma: Floats | None  # what supplied affinities came with
 
     @classmethod
     def of(
@@ -48,7 +50,16 @@ class JobInput:
             raise InputError("labels cannot apply without supervise, their strength from 0 to 1")
         if options.get("supervise") is not None:
             more["labels"], dataset = with_labels(dataset, rows, labels, unlabelled)
-        return cls(values, kind, rows, dataset, keywords(options, **more))
+        return cls(values, kind, rows, dataset, keywords(options, **more), _sigma(data, rows))
+
+
+def _sigma(data: Any, rows: int) -> Floats | None:
+    if not isinstance(data, Affinities) or data.sigma is None:
+        return None
+    sigma = np.ascontiguousarray(on_host(data.sigma), np.float32)
+    if sigma.shape != (rows,):
+        raise InputError(f"sigma has the shape {sigma.shape}; give a value for each of {rows} rows")
+    return sigma
 
 
 def _supplied(data: Neighbours | Distances | Affinities) -> tuple[Any, str]:

@@ -15,7 +15,6 @@ from warpsne.job_input import JobInput, with_labels
 from warpsne.open_run import Conditions
 from warpsne.options import Options, keywords
 from warpsne.populations import subset_and_space
-from warpsne.stages import Affinities
 
 
 @dataclass(eq=False)
@@ -37,14 +36,14 @@ class Optimiser:
     def __init__(
         self, data: Any, *, labels: Any = None, unlabelled: Any = -1, **options: Unpack[Options]
     ) -> None:
-        self._sigma = data.sigma if isinstance(data, Affinities) else None
+        self._sigma = None
         if isinstance(data, Embedding):
             self._dataset, self._rows = data.points(), len(data.map)
             given = keywords(options, labels=labels)
             self._job = _core.reopen(data, for_library(self._dataset), given)
         else:
             job = JobInput.of(data, labels, unlabelled, options)
-            self._dataset, self._rows = job.dataset, job.rows
+            self._dataset, self._rows, self._sigma = job.dataset, job.rows, job.sigma
             self._job = _core.prepare(job.values, job.kind, job.keywords)
 
     @property
@@ -153,4 +152,4 @@ def embed(
     job = JobInput.of(data, labels, unlabelled, options, keep_on_card=False)
     saving = {"save": save, "checkpoint_every": checkpoint_every}
     given = job.keywords | saving | {"dataset": for_library(job.dataset)}
-    return embedding_of(_core.embed_and_save(job.values, job.kind, given), job.dataset)
+    return embedding_of(_core.embed_and_save(job.values, job.kind, job.sigma, given), job.dataset)

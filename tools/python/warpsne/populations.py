@@ -4,7 +4,6 @@
 or "cluster=1,3", and tables are dicts of columns, which `pandas.DataFrame` takes.
 """
 
-import json
 from dataclasses import dataclass
 from typing import Any, Unpack
 
@@ -154,9 +153,5 @@ def subset(run: Any, where: Conditions) -> Dataset:
 
 def subset_and_space(run: Any, where: Conditions) -> tuple[Dataset, dict[str, Any]]:
     """With the options that put a map of the subset in the run's space."""
-    fields, text = open_run(run).subset(as_list(where))
-    dataset, options = dataset_of(fields), json.loads(text)["options"]
-    space = {"metric": options.get("metric")}
-    if options.get("pca"):
-        space["pca"] = min(options["pca"], len(dataset))
-    return dataset, space
+    fields, space = open_run(run).subset(as_list(where))
+    return dataset_of(fields), space

@@ -142,10 +142,7 @@ cpp11::sexp embed_with_costs(Call& call, SEXP points, SEXP supplied, SEXP more) 
 
 /// The run's neighbours are searched only if its job kept none.
 NeighbourLists nearest_in(Run& run, const Resources& resources, const Observer& watch) {
-  const Input features = features_of(run.dataset);
-  if (run.embedding.pca && features.shape().rows > 0) {
-    run.reduced = make_reference(features, run.embedding, resources, watch).features;
-  }
+  run.project(resources, watch);
   return neighbours_of(run, {}, resources, watch);
 }
 

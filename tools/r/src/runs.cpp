@@ -65,16 +65,6 @@ void restore_origin(SEXP origin, Dataset& dataset) {
   }
 }
 
-/// The columns of a matrix have names that the reader was not given, or none.
-void name_features(Preparation& preparation, std::size_t cols, const TextList& names) {
-  preparation.features.resize(cols);
-  preparation.named = names.size() == cols && cols > 0;
-  for (std::size_t col = 0; col < cols; ++col) {
-    preparation.features[col].name =
-        preparation.named ? std::string(names[col]) : "column_" + std::to_string(col + 1);
-  }
-}
-
 }  // namespace
 
 cpp11::sexp to_r(const Dataset& dataset) {
