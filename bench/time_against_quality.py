@@ -72,12 +72,15 @@ def draw(points: list[Point], title: str, target: Path) -> None:
             own = [point for point in points if point.tool == tool]
             places = [(point.seconds, point.scores[measure]) for point in own]
             axes.plot(*zip(*places, strict=True), c=colour, marker=marker, mfc="white", lw=1.2)
-            for point, place in zip(own, places, strict=True):
+            for number, (point, place) in enumerate(zip(own, places, strict=True)):
                 if point.usual:
                     axes.plot(*place, marker, c=colour, label=tool if measure == "cost" else None)
+                # Numbers take turns on the two sides of their line, where marks lie close.
+                side = -1 if number % 2 == 0 else 1
+                rise = side if measure == "cost" else -side
                 text = {
-                    "xytext": (-5, -10 if measure == "cost" else 4),
-                    "ha": "right",
+                    "xytext": (5 * side, 7 * rise - 3),
+                    "ha": "right" if side < 0 else "left",
                     "fontsize": 8,
                 }
                 axes.annotate(
