@@ -26,17 +26,11 @@ constexpr float largest_extent = 1e6;
 int until_multiple(int step, int period) { return period > 0 ? period - step % period : INT_MAX; }
 
 ProblemShape problem_of(const AffinityState& affinities, const MapShape& shape) {
-  const AffinityReport& report = affinities.report;
-  const std::vector<double>& perplexities = report.perplexities;
-  const auto copies = static_cast<double>(std::min(report.unreached_rows, report.duplicate_rows));
+  const std::vector<double>& perplexities = affinities.report.perplexities;
   const auto edges = static_cast<double>(affinities.split.total(affinities.edges->count));
-  const auto rows = static_cast<double>(shape.charges);
-  return {.rows = shape.charges,
-          .dims = shape.dims,
-          .degrees_of_freedom = shape.degrees_of_freedom,
-          .edges_per_row = edges / rows,
-          .perplexity = perplexities.empty() ? 0 : std::ranges::max(perplexities),
-          .copied_share = copies / rows};
+  return {shape.charges, shape.dims, shape.degrees_of_freedom,
+          edges / static_cast<double>(shape.charges),
+          perplexities.empty() ? 0 : std::ranges::max(perplexities)};
 }
 
 bool in_one_place(const Matrix& map) {

@@ -12,14 +12,11 @@ namespace {
 constexpr double fewest_rows_to_coarsen = 1000;
 
 /// From 0 to 1. Where few neighbours are mutual, as in noise, no arrangement suits them all, and a
-/// good one takes longer to find.
+/// good one takes longer to find. Heavy duplicates count too, and with fewer steps they would keep
+/// a quarter less of their distinct neighbours.
 double difficulty_of(const ProblemShape& problem) {
   if (problem.perplexity == 0) return 1;
-  // Many copies of a row choose among each other at random, which gives two edges for each
-  // neighbour. But they only have to lie together, so the other rows decide.
-  const double copied = std::min(problem.copied_share, 0.99);
-  const double edges_per_neighbour =
-      (problem.edges_per_row / (3 * problem.perplexity) - 2 * copied) / (1 - copied);
+  const double edges_per_neighbour = problem.edges_per_row / (3 * problem.perplexity);
   return std::clamp((edges_per_neighbour - 1.5) / 0.2, 0.0, 1.0);
 }
 

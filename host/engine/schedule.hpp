@@ -21,9 +21,8 @@ struct ProblemShape {
   int dims = 2;
   double degrees_of_freedom = 1;
   double edges_per_row = 0;
-  double perplexity = 0;    ///< the largest; 0 if it is not known
-  double copied_share = 0;  ///< of rows with more copies than the perplexity
-  double length = 0;        ///< from 0 for clusters to 1 for a long continuum
+  double perplexity = 0;  ///< the largest; 0 if it is not known
+  double length = 0;      ///< from 0 for clusters to 1 for a long continuum
 };
 
 /// ProblemShape::length, from the size of a coarse graph and its diameter in ties.

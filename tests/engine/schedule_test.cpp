@@ -32,15 +32,6 @@ TEST(FastSchedule, GivesNoiseMoreStepsAndEndsAsLow) {
   EXPECT_LT(hard.cost.total, cost_under(ScheduleKind::classic, data, defaults()) + 0.01);
 }
 
-TEST(FastSchedule, JudgesTheDifficultyByTheRowsThatAreNoCopies) {
-  const auto steps = [](std::size_t cols, std::size_t copies) {
-    const Matrix data = stacked(noise(3000, cols), repeated(affine(noise(1, cols), 20), copies));
-    return checked_embed(data).report.descent.schedule.steps;
-  };
-  EXPECT_EQ(steps(3, 3000), steps(3, 0));
-  EXPECT_GT(steps(50, 3000), steps(3, 0));
-}
-
 TEST(FastSchedule, LeavesManyTightClustersAsWellOrderedAsTheClassicOne) {
   const Matrix data = blobs(20'000, 40, 0, 250, 2);
   Options classic = defaults();
