@@ -1,7 +1,7 @@
 #include "host/run/archive.hpp"
 
 #include <fmt/core.h>
-#include <zlib.h>
+#include <libdeflate.h>
 
 #include "host/io/formats/array.hpp"
 #include "warpsne/io/files.hpp"
@@ -128,8 +128,7 @@ void Archive::require_length(const std::string& name, std::size_t found, std::si
 }
 
 Json Archive::describe(const std::vector<std::size_t>& shape, std::span<const std::byte> bytes) {
-  return {{"shape", shape},
-          {"crc32", crc32_z(0, reinterpret_cast<const Bytef*>(bytes.data()), bytes.size())}};
+  return {{"shape", shape}, {"crc32", libdeflate_crc32(0, bytes.data(), bytes.size())}};
 }
 
 void Archive::verify(const std::string& name, const std::vector<std::size_t>& shape,

@@ -2,9 +2,9 @@
 
 #include <fcntl.h>
 #include <fmt/core.h>
+#include <libdeflate.h>
 #include <sys/stat.h>
 #include <unistd.h>
-#include <zlib.h>
 
 #include <cerrno>
 #include <cstdint>
@@ -27,7 +27,7 @@ struct RecordHead {
 };
 
 std::uint32_t checksum(const void* data, std::size_t bytes) {
-  return static_cast<std::uint32_t>(crc32_z(0, static_cast<const Bytef*>(data), bytes));
+  return libdeflate_crc32(0, data, bytes);
 }
 
 std::string framed(std::string_view record) {

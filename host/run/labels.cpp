@@ -1,7 +1,7 @@
 #include "warpsne/labels.hpp"
 
 #include <fmt/core.h>
-#include <zlib.h>
+#include <libdeflate.h>
 
 #include <algorithm>
 #include <cstring>
@@ -31,11 +31,10 @@ constexpr const char* journal_heading = "warpsne label edits, version 2\n";
 
 /// Version 1 gives rows by position, so its heading names all the points.
 std::string version_1_heading(const Dataset& dataset) {
-  uLong sum = 0;
+  std::uint32_t sum = 0;
   const auto add = [&sum](const auto& values) {
     if (values.empty()) return;
-    sum = crc32_z(sum, reinterpret_cast<const Bytef*>(values.data()),
-                  values.size() * sizeof(values[0]));
+    sum = libdeflate_crc32(sum, values.data(), values.size() * sizeof(values[0]));
   };
   const TextList ids = ids_as_read(dataset);
   for (std::size_t row = 0; row < ids.size(); ++row) add(ids[row]);

@@ -1,5 +1,4 @@
 find_package(nlohmann_json REQUIRED)
-pkg_check_modules(DEFLATE REQUIRED IMPORTED_TARGET GLOBAL libdeflate)
 
 # The page's files go into the library.
 file(GLOB page_files CONFIGURE_DEPENDS ../page/*.html ../page/*.css ../page/*.js)
