@@ -93,6 +93,16 @@ def test_a_copy_of_the_input_gets_the_labels_edited_in_python(warpsne, atlas, tm
     assert list(obs.edited_label) == ["rare", "rare", *list(atlas.obs.kind)[2:]]
 
 
+def test_edits_keep_their_name_although_the_input_was_relabelled(warpsne, atlas, tmp_path):
+    warpsne("embed", "atlas.h5ad", "--label", "kind", "--cluster", "--save", "run")
+    warpsne("label", "run", "--cluster", "0=rare")
+    atlas.obs["kind"] = list(atlas.obs.kind)[::-1]
+    atlas.write_h5ad(tmp_path / "atlas.h5ad")
+    warpsne("export", "run", "-o", "copy.h5ad")
+    obs = anndata.read_h5ad(tmp_path / "copy.h5ad").obs
+    assert list(obs.edited_label == "rare") == list(obs.cluster == "0")
+
+
 def test_a_copy_of_the_input_gets_any_column_changed_in_python(atlas, tmp_path):
     result = library.embed(tmp_path / "atlas.h5ad", steps=10)
     result.dataset.metadata["kind"] = np.array(list(atlas.obs.kind)[::-1])

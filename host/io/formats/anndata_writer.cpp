@@ -185,17 +185,21 @@ void add_obs_columns(const H5Node& root, const MapOutput& output) {
     output.monitor.beat();
     add_column(obs, order.back(), column);
   };
+  std::vector<const Column*> changed;
   for (const Column& column : output.dataset.metadata) {
-    const std::string& name = column.name();
-    if (std::ranges::count(own, name) == 0) {
-      add(column, name);
+    if (std::ranges::count(own, column.name()) == 0) {
+      add(column, column.name());
     } else if (!holds_column(root, column, output.monitor)) {
-      add(column, name == output.dataset.label_name ? "edited_label" : name);
-      output.monitor.notice(fmt::format(
-          "'{}' differs from the input's, so the copy gets it as '{}'", name, order.back()));
+      changed.push_back(&column);
     }
   }
   for (const Column& column : output.options.extra) add(column, column.name());
+  // These come last, so that they take no name from a column that was asked for.
+  for (const Column* column : changed) {
+    add(*column, column == output.dataset.label() ? "edited_label" : column->name());
+    output.monitor.notice(fmt::format("'{}' differs from the input's, so the copy gets it as '{}'",
+                                      column->name(), order.back()));
+  }
   obs->set_attribute("column-order", TextValues(order));
 }
 
