@@ -3,7 +3,6 @@
 #include <fnmatch.h>
 
 #include <algorithm>
-#include <utility>
 
 #include "host/plot/text.hpp"
 #include "host/text/text.hpp"
@@ -110,18 +109,17 @@ void describe(Labels& classes, const Dataset& dataset, const std::string& column
   for (std::size_t code = 0; code < terms.size(); ++code) classes.names[code] += "  " + terms[code];
 }
 
-/// The user's own columns come before the built-in names, unless "@" marks one.
-std::string_view builtin_name(const Dataset& dataset, std::string_view name) {
-  if (std::ranges::count(column_names(dataset), name) > 0) return {};
+std::string_view builtin_name(std::string_view name) {
   return name.substr(name.starts_with('@') ? 1 : 0);
 }
 
+/// The user's own columns come before the built-in names.
 ColourSource find_source(const Subject& subject, const std::string& name) {
   const Dataset& dataset = subject.dataset;
   if (const Column* column = dataset.find(name))
     return column_source(*column, column->is_discrete());
   std::vector<std::string> names = dataset.feature_names();
-  const std::string_view builtin = builtin_name(dataset, name);
+  const std::string_view builtin = builtin_name(name);
   if (const auto found = std::ranges::find(names, name); found != names.end()) {
     return column_source(dataset.feature(found - names.begin()), false);
   }
@@ -165,21 +163,26 @@ std::vector<ColourSource> find_sources(const Subject& subject, const RunRequest&
     for (std::size_t col = 0; col < dataset.cols(); ++col)
       sources.push_back(column_source(dataset.feature(col), false));
   };
-  const auto is_gene = [&](const std::string& name) {
-    return is_made_from_components(subject.dataset) && !is_known(subject.dataset, name);
+  // Genes that are named in a row share one reading of their file.
+  std::vector<std::string> genes;
+  const auto add_genes = [&] {
+    if (!genes.empty()) add_features(read_genes(subject.dataset, genes));
+    genes.clear();
   };
-  const std::vector<std::string> names = expand_patterns(subject.dataset, request.colours);
-  for (auto name = names.begin(); name != names.end();) {
-    // Genes that are named in a row share one reading of their file.
-    if (const auto end = std::find_if_not(name, names.end(), is_gene); end != name) {
-      add_features(read_genes(subject.dataset, {std::exchange(name, end), end}));
-    } else if (const std::string& own = *name++; own == "features") {
+  for (const std::string& name : expand_patterns(subject.dataset, request.colours)) {
+    if (is_made_from_components(subject.dataset) && !is_known(subject.dataset, name)) {
+      genes.push_back(name);
+      continue;
+    }
+    add_genes();
+    if (name == "features") {
       add_features(subject.dataset);
     } else {
       check_panels(sources.size() + 1);
-      sources.push_back(find_source(subject, own));
+      sources.push_back(find_source(subject, name));
     }
   }
+  add_genes();
   for (ColourSource& source : sources)
     describe(source.classes, subject.dataset, source.title, request.names);
   if (request.logarithmic && std::ranges::all_of(sources, [](const ColourSource& source) {
@@ -247,7 +250,8 @@ Labels described_classes(const Dataset& dataset, const std::string& column,
 
 bool needs_diagnostics(const Dataset& dataset, const RunRequest& request) {
   return std::ranges::any_of(request.colours, [&](const std::string& name) {
-    return builtin_name(dataset, name) == "preservation";
+    return builtin_name(name) == "preservation" &&
+           std::ranges::count(column_names(dataset), name) == 0;
   });
 }
 

@@ -19,6 +19,7 @@ class MapPicture {
   /// Without a label, pictures show density. Refuses settings that could not be drawn.
   /// Only one column can be given.
   void colour_by(const Column* label);
+  bool has_label_names() const { return !given_names_.empty(); }
   bool coloured() const { return !codes_.empty() || !values_.empty(); }
 
   /// The points of `backdrop`, if any, lie behind the map in grey.

@@ -60,11 +60,7 @@ class PlaceCommand : public Command {
         input_.read(console, {.resources = options_.resources, .search = {reference.metric}});
     files_.reads(dataset);
     maps_.plan(files_, dataset);
-    // Predicted classes are the run's, so names that could not be drawn are refused before the
-    // work.
-    const Column* classes =
-        given_labels(mapped).codes.empty() ? mapped.find(mapped.cluster_name) : mapped.label();
-    MapPicture(picture_).colour_by(dataset.label() ? dataset.label() : classes);
+    check_label_names(mapped, dataset);
     std::optional<RunWriter> writer;
     if (!saved_.empty()) writer.emplace(saved_).require_unfinished();
 
@@ -115,6 +111,14 @@ class PlaceCommand : public Command {
     files_.saves_run(saved_);
     maps_.plan(files_);
     files_.writes("--plot", plot_, {".png"});
+  }
+
+  /// Predicted classes are the run's, so names that could not be drawn show before the work.
+  void check_label_names(const Dataset& mapped, const Dataset& placed) const {
+    if (!picture_.has_label_names()) return;
+    const Column* classes =
+        given_labels(mapped).codes.empty() ? mapped.find(mapped.cluster_name) : mapped.label();
+    MapPicture(picture_).colour_by(placed.label() != nullptr ? placed.label() : classes);
   }
 
   Placement place_or_name_input(Console& console, const ReferenceMap& reference,

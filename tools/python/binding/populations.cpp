@@ -117,7 +117,7 @@ class OpenRun {
                   "log_ratio", to_numpy(std::move(found.log_ratio)));
   }
 
-  /// The dataset, and the report that says in which space it was mapped.
+  /// The dataset, and the options that put a map of it in the run's space.
   nb::tuple subset(const Conditions& conditions) const {
     Dataset some = without_gil([&] { return subset_of(run_, conditions); });
     const std::string metric(name_of(run_.embedding.report.options.search.metric));

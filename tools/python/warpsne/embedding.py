@@ -225,7 +225,8 @@ def embedding_of(fields: dict[str, Any], dataset: Dataset | None) -> Embedding:
         names = dataset and replace(dataset, metadata={name: [] for name in dataset.metadata})
         name = _core.cluster_column(names)
         dataset = with_column(dataset, name, clusters, clusters=name)
-    if dataset and dataset.origin and len(dataset.origin["sources"]) > 1:
+    measured = report.get("file_mixing") is not None
+    if not measured and dataset and dataset.origin and len(dataset.origin["sources"]) > 1:
         report["file_mixing"] = _core.file_mixing(fields["map"], replace(dataset, metadata={}))
     return Embedding(
         **{**fields, "report": report},
